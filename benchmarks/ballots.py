@@ -12,9 +12,9 @@ import polars as pl
 from timing import DATA, HEADER, best_time, compare, show
 
 import voxpop as vp
-from voxpop.api.picks import consensus
 from voxpop.evaluation.picks import as_ballots
 from voxpop.extraction.ballots import RULES
+from voxpop.jobs.score.pick_six import consensus
 from voxpop.kernels.plackett_luce import place_probabilities, plackett_luce
 from voxpop.samples.pick_six import crowd, pick_six
 

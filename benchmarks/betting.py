@@ -14,7 +14,7 @@ from penaltyblog.betting import kelly_criterion, multiple_kelly_criterion
 from timing import DATA, HEADER, best_time, compare, show
 
 import voxpop as vp
-from voxpop.api.betting import bet
+from voxpop.jobs.bet.verb import bet
 from voxpop.kernels.kelly import kelly
 from voxpop.pooling.methods import PROBABILITY_POOLS
 

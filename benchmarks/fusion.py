@@ -17,7 +17,7 @@ from sklearn.linear_model import lasso_path
 from timing import DATA, show
 
 import voxpop as vp
-from voxpop.api.fusing import fuse
+from voxpop.jobs.fuse.verb import fuse
 from voxpop.kernels.threads import one_blas_thread
 
 LAGS, WINDOW, FOLDS = 52, 104, 10

@@ -22,7 +22,7 @@ import numpy as np
 import polars as pl
 
 import voxpop as vp
-from voxpop.evaluation.rules import NUMBER_RULES, PROBABILITY_RULES
+from voxpop.evaluation.scoring_rules import NUMBER_RULES, PROBABILITY_RULES
 from voxpop.extraction import ballots as ballot_rules
 from voxpop.extraction import trades as trade_rules
 from voxpop.pooling.methods import NUMBER_POOLS, PROBABILITY_POOLS

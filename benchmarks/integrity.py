@@ -5,6 +5,8 @@ python benchmarks/integrity.py [markets] [crowds] [exclusion] [real] [speed] [--
 
 import argparse
 import resource
+import sys
+from pathlib import Path
 from time import perf_counter
 
 import numpy as np
@@ -12,8 +14,11 @@ import polars as pl
 from timing import DATA
 
 import voxpop as vp
-from voxpop.api.integrity import integrity
-from voxpop.samples.manipulation import VENUES, Plot, colluding, copycats, exchange, survey
+from voxpop.jobs.integrity.verb import integrity
+
+# The tests plant the same cases.
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from manipulation import VENUES, Plot, colluding, copycats, exchange, survey
 
 PLOTS = {
     "8 rounds": {},

@@ -8,7 +8,7 @@ from scipy.special import expit
 from timing import DATA, best_time
 
 import voxpop as vp
-from voxpop.api.news import news
+from voxpop.jobs.news.verb import news
 from voxpop.timeline.panel import DAY, to_datetimes
 
 DAYS, SIGMA, JUMP = 220, 0.06, 5.5

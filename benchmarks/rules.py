@@ -20,7 +20,7 @@ from scipy import sparse
 from timing import HEADER, _duration, best_time
 
 import voxpop as vp
-from voxpop.mining.itemsets.frequent import frequent, least_count
+from voxpop.jobs.mining.rules.itemsets import frequent, least_count
 from voxpop.readers.baskets import Baskets, from_column, from_lists, split_lines
 
 

@@ -8,13 +8,12 @@ import polars as pl
 from scipy.stats import spearmanr
 from timing import DATA, best_time, show
 
-from voxpop.api.simulating import PAPERS_DATES, simulate
-from voxpop.market.beliefs import TrackRecord
-from voxpop.market.distributor import LEVELS, distribute, level
-from voxpop.market.population import Population
-from voxpop.market.season import Season, play
-from voxpop.market.setup import Setup
-from voxpop.market.strategies import NAMES
+from voxpop.jobs.simulate.population import Population
+from voxpop.jobs.simulate.season import Season, play
+from voxpop.jobs.simulate.settings import Setup
+from voxpop.jobs.simulate.strategies import NAMES
+from voxpop.jobs.simulate.streams import LEVELS, TrackRecord, distribute, level
+from voxpop.jobs.simulate.verb import PAPERS_DATES, simulate
 from voxpop.readers.streams import read_series
 
 FILE = DATA / "flu" / "national.csv"

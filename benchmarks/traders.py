@@ -15,7 +15,11 @@ from scipy.stats import spearmanr
 from timing import DATA
 
 import voxpop as vp
-from voxpop.samples.traders import HABITS, exchange, people, unskilled
+from voxpop.samples.traders import exchange, people
+
+# The tests plant the same cases.
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from unskilled import HABITS, unskilled
 
 SEEDS, SPLITS = range(8), range(20)
 # Each with the sign that makes higher better.

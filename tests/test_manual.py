@@ -14,8 +14,8 @@ import polars as pl
 import pytest
 
 import voxpop as vp
-from voxpop.api import demonstrating
 from voxpop.cli import main
+from voxpop.jobs.report import demo
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -23,7 +23,7 @@ BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
 # A line with its continuations, and its here-document if it has one.
 COMMAND = re.compile(r"^[^#\n].*<< ?'?(\w+)'?.*\n(?s:.*?)^\1$|^[^#\n](?:.*\\\n)*.*", re.M)
 FILE_TOOLS = {"cat", "cp", "echo", "head", "mkdir", "printf"}
-GAMES = {name: cache(simulate) for name, simulate in demonstrating.GAMES.items()}
+GAMES = {name: cache(simulate) for name, simulate in demo.GAMES.items()}
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
@@ -36,9 +36,9 @@ def run_voxpop(arguments):
     assert arguments[0] not in ("fetch", "serve"), "this belongs in a console block"
     with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit) as stop:
         # A page runs a demo for its files. The demos' reports have tests of their own.
-        patch.setattr(demonstrating, "GAMES", GAMES)
-        patch.setattr(demonstrating, "report", no_report)
-        patch.setattr(demonstrating, "fuse", no_report)
+        patch.setattr(demo, "GAMES", GAMES)
+        patch.setattr(demo, "report", no_report)
+        patch.setattr(demo, "fuse", no_report)
         main(arguments)
     assert stop.value.code == 0, f"voxpop {shlex.join(arguments)}"
 

@@ -1,28 +1,29 @@
 # The names that `import voxpop as vp` gives. Each is loaded from here when it is first used.
 
-from .api import mine
-from .api.backtesting import backtest
-from .api.betting import bet
-from .api.calibrating import calibration
-from .api.comparing import compare
-from .api.demonstrating import demo
-from .api.fetching import fetch
-from .api.forecasting import Model, explain, fit, forecast, load_model
-from .api.fusing import fuse
-from .api.inspecting import check, extract
-from .api.integrity import integrity
-from .api.markets import prices
-from .api.news import news
-from .api.numbers import accuracy
-from .api.picks import consensus
-from .api.reports import report
-from .api.result import Result
-from .api.scoring import score
-from .api.simulating import simulate
-from .api.traders import traders
+from . import mine
 from .errors import InputError
 from .game.exporting import export
 from .game.serving import serve
+from .jobs.bet.verb import bet
+from .jobs.check.verb import check, extract
+from .jobs.fetch.verb import fetch
+from .jobs.forecast.backtest import backtest
+from .jobs.forecast.forecast import Model, explain, fit, forecast, load_model
+from .jobs.fuse.verb import fuse
+from .jobs.integrity.verb import integrity
+from .jobs.mining.svm import IncrementalSVC
+from .jobs.news.verb import news
+from .jobs.report.demo import demo
+from .jobs.report.verb import report
+from .jobs.score.accuracy import accuracy
+from .jobs.score.calibration import calibration
+from .jobs.score.compare import compare
+from .jobs.score.pick_six import consensus
+from .jobs.score.prices import prices
+from .jobs.score.score import score
+from .jobs.simulate.population import Turn
+from .jobs.simulate.verb import simulate
+from .jobs.traders.verb import traders
 from .kernels.isotonic import decompose
 from .kernels.kelly import kelly
 from .kernels.lmsr import MarketMaker
@@ -31,8 +32,7 @@ from .kernels.odds import hold, overround
 from .kernels.online import online_pool
 from .kernels.plackett_luce import place_probabilities, plackett_luce
 from .kernels.scores import brier, log_loss, rps, wis
-from .market.population import Turn
-from .mining.svm import IncrementalSVC
+from .pipeline.result import Result
 from .readers import read
 from .tables import (
     Ballots,

@@ -7,8 +7,8 @@ import pytest
 from builders import said
 
 import voxpop as vp
-from voxpop.api.demonstrating import GAMES
 from voxpop.cli import main
+from voxpop.jobs.report.demo import GAMES
 from voxpop.samples.crowd import tournament
 
 

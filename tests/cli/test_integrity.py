@@ -1,8 +1,8 @@
 import polars as pl
 import pytest
+from manipulation import copycats, survey
 
 from voxpop.cli import main
-from voxpop.samples.manipulation import copycats, survey
 
 
 def run(capfd, *arguments):

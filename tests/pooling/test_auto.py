@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from scipy.special import expit
 
 import voxpop as vp
-from voxpop.api.study import Study
+from voxpop.pipeline.study import Study
 from voxpop.pooling import engine
 from voxpop.pooling.auto import regression
 from voxpop.pooling.auto.pool import Auto

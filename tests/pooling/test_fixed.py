@@ -5,7 +5,7 @@ from scipy import stats
 from scipy.special import expit, logit
 
 import voxpop as vp
-from voxpop.api.study import Study
+from voxpop.pipeline.study import Study
 from voxpop.pooling.order import recency
 
 

@@ -127,8 +127,8 @@ def test_bad_input_is_named(write, content, options, message):
 
 
 def test_the_command_keeps_text_as_text_and_spares_its_input(write, tmp_path):
+    from voxpop.cli import mine as associating  # noqa: F401
     from voxpop.cli.app import app
-    from voxpop.cli.mining import associating  # noqa: F401
 
     path = write("=1+1,<script>\n" * 9 + "c\n" * 9)
     run = CliRunner().invoke(app, ["mine", "rules", str(path), "--min-support", "0.5"])

@@ -1,7 +1,7 @@
 import polars as pl
 
-from voxpop.api.forecasting import forecast
-from voxpop.api.news import news
+from voxpop.jobs.forecast.forecast import forecast
+from voxpop.jobs.news.verb import news
 from voxpop.samples.market import BAD_NEWS, GOOD_NEWS, claims
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from voxpop.api.study import Study
+from voxpop.pipeline.study import Study
 from voxpop.pooling import engine
 from voxpop.pooling.methods import NUMBER_POOLS, PROBABILITY_POOLS
 from voxpop.samples import crowd, hollywood

@@ -5,18 +5,21 @@ import os
 import sys
 
 from voxpop.cli import (  # noqa: F401
-    betting,
-    commands,
-    fetching,
-    fusing,
-    hosting,
+    bet,
+    check,
+    fetch,
+    forecast,
+    fuse,
     integrity,
-    mining,
+    mine,
     news,
-    simulating,
+    report,
+    score,
+    serve,
+    simulate,
     traders,
 )
-from voxpop.cli.menu import narrowed
+from voxpop.cli.app import narrowed
 from voxpop.cli.printing import say
 from voxpop.errors import InputError
 

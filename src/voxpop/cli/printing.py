@@ -17,7 +17,7 @@ from voxpop.errors import InputError
 if TYPE_CHECKING:
     import polars as pl
 
-    from voxpop.api.result import Result
+    from voxpop.pipeline.result import Result
 
 MOST_ROWS = 50
 
@@ -57,8 +57,7 @@ def deliver(
     if output is not None and also is not None and output.resolve() == also.resolve():
         raise InputError("Two outputs have this name.", "Give each its own.", file=str(output))
     with working():
-        from voxpop.api.output import check_target
-        from voxpop.api.result import FORMATS
+        from voxpop.pipeline.result import FORMATS, check_target
 
         for path in filter(None, (output, also)):
             check_target(path, FORMATS)
@@ -78,8 +77,8 @@ def print_table(table: "pl.DataFrame") -> None:
     """For the eye on a terminal, and as CSV in a pipe."""
     from rich.table import Table
 
-    from voxpop.api.output import write_csv
-    from voxpop.reporting.display import Column, columns
+    from voxpop.display.tables import Column, columns
+    from voxpop.tables.writing import write_csv
 
     if not sys.stdout.isatty():
         # Typer ends quietly on a closed pipe, but only on Python's own error for it.

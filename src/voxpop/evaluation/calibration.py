@@ -12,8 +12,7 @@ import scipy
 
 from voxpop.errors import InputError
 from voxpop.kernels.arrays import FloatArray, IntArray
-from voxpop.kernels.isotonic import Decomposition, brier_parts, isotonic, tie_edges
-from voxpop.kernels.resampling import (
+from voxpop.kernels.bootstrap import (
     HIGH,
     LOW,
     Points,
@@ -25,6 +24,7 @@ from voxpop.kernels.resampling import (
     resampled,
     sorted_points,
 )
+from voxpop.kernels.isotonic import Decomposition, brier_parts, isotonic, tie_edges
 
 _BINS = 200
 

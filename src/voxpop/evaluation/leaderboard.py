@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 
 from voxpop.evaluation.intervals import means
-from voxpop.evaluation.rules import Scores
+from voxpop.evaluation.scoring_rules import Scores
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import FloatArray, IntArray
-from voxpop.wording import count
+from voxpop.notes import count
 
 # The bounds on how many average answers are added to each record. The data choose within them.
 LEAST_PADDING, MOST_PADDING = 30.0, 300.0

@@ -6,9 +6,9 @@ from voxpop.errors import InputError
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import FloatArray
 from voxpop.kernels.scores import pinball, ragged_scores
+from voxpop.notes import count, some
 from voxpop.timeline.panel import Panel
 from voxpop.timeline.quantiles import centres
-from voxpop.wording import count, some
 
 
 def losses(panel: Panel, loss: str, clip: float = 0.0) -> FloatArray:

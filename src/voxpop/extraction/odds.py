@@ -9,8 +9,8 @@ from voxpop.kernels.arrays import BoolArray, FloatArray, IntArray
 from voxpop.kernels.checks import choice
 from voxpop.kernels.margins import MARGINS, fair_probabilities
 from voxpop.kernels.odds import suspect_margin
+from voxpop.notes import count
 from voxpop.timeline.record import distinct
-from voxpop.wording import count
 
 STAGES = ("pre-match", "closing")
 # Questions go by number here, since long ids are slow to sort.

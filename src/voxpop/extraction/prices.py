@@ -6,8 +6,8 @@ from datetime import timedelta
 import polars as pl
 
 from voxpop.errors import InputError
+from voxpop.notes import count, some
 from voxpop.timeline.record import distinct
-from voxpop.wording import count, some
 
 MARKET = ["question", "forecaster"]
 MOMENT = [*MARKET, "time"]

@@ -6,10 +6,10 @@ from datetime import timedelta
 import polars as pl
 
 from voxpop.kernels.checks import choice
-from voxpop.trading.markets import OTHER
-from voxpop.trading.path import follow
-from voxpop.trading.tape import Tape
-from voxpop.wording import count, listed_names, some
+from voxpop.notes import count, listed_names, some
+from voxpop.tradelog.arrays import Tape
+from voxpop.tradelog.markets import OTHER
+from voxpop.tradelog.price_path import follow
 
 RULES = ("price", "weighted", "skill")
 
@@ -49,7 +49,7 @@ def from_trades(
 def _forecasts(tape: Tape, rule: str, seed: int) -> pl.DataFrame:
     if rule != "skill":
         return follow(tape, keep=True, weighted=rule == "weighted").to_frame(tape)
-    from voxpop.trading.tilt import tilted  # SciPy's optimiser is slow to load.
+    from voxpop.extraction.skill_weighted import tilted  # SciPy's optimiser is slow to load.
 
     # The records were known at the last trade, so the forecast cannot be dated any earlier.
     closing = tape.markets.panel.to_frame()

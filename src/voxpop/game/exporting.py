@@ -6,9 +6,9 @@ from pathlib import Path
 import polars as pl
 
 from voxpop import extras
-from voxpop.api.output import write_table, write_text
 from voxpop.errors import InputError
 from voxpop.game.rules import DEFAULT_DATABASE
+from voxpop.pipeline.result import write_table, write_text
 
 # Hidden, so that the readers pass over it.
 MARK = ".voxpop-export"

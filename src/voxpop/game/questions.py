@@ -10,7 +10,7 @@ from voxpop.game.inputs import Answer, Close, NewQuestion
 from voxpop.game.rules import Record, Refusal
 from voxpop.game.schema import BANK, answers, markets, questions, reasons
 from voxpop.kernels.lmsr import MarketMaker
-from voxpop.wording import some
+from voxpop.notes import some
 
 WITH_MARKETS = sa.select(questions, markets).select_from(questions.outerjoin(markets))
 _ONE = WITH_MARKETS.where(questions.c.id == sa.bindparam("id"))

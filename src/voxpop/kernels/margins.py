@@ -10,7 +10,7 @@ from voxpop.errors import InputError
 from voxpop.kernels.arrays import FloatArray, IntArray, compiled
 from voxpop.kernels.checks import choice
 from voxpop.kernels.odds import booksums, checked_books, suspect_margin
-from voxpop.wording import count
+from voxpop.notes import count
 
 MARGINS = ("multiplicative", "additive", "power", "odds-ratio", "shin")
 _MULTIPLICATIVE, _ADDITIVE, _POWER, _ODDS_RATIO, _SHIN = range(len(MARGINS))

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from voxpop.errors import InputError
 from voxpop.kernels import checks
 from voxpop.kernels.arrays import FloatArray, IntArray, compiled
-from voxpop.wording import count
+from voxpop.notes import count
 
 RULES = ("brier", "log", "rps")
 _BRIER, _LOG, _RPS = range(len(RULES))

@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from voxpop.errors import InputError
+from voxpop.notes import count, some
 from voxpop.readers.baskets import BASKET_WORDS, ITEM_WORDS, Baskets, from_column
 from voxpop.readers.telemetry.large import first_headings
 from voxpop.tables.events import name_events
 from voxpop.tables.frames import as_text, cell_text, to_polars
 from voxpop.tables.headings import find, plain
-from voxpop.wording import count, some
 
 _LISTS = (list, tuple, set, frozenset, np.ndarray)
 _FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}

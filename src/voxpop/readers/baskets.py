@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from voxpop.errors import InputError
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import IntArray
-from voxpop.readers.files import read_text
+from voxpop.readers.formats.files import read_text
 from voxpop.tables import events
 from voxpop.tables.frames import as_text, cell_text, tidy
 from voxpop.tables.headings import KNOWN, plain

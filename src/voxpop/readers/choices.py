@@ -7,12 +7,12 @@ from typing import Self
 import polars as pl
 
 from voxpop.errors import InputError
+from voxpop.notes import some
 from voxpop.readers.sheet import Sheet
 from voxpop.tables import events, streams
+from voxpop.tables.diagnostics import Log
 from voxpop.tables.headings import find
-from voxpop.tables.log import Log
 from voxpop.tables.schema import TYPES
-from voxpop.wording import some
 
 _NAMES = (*(TYPES | streams.SCHEMA | events.SCHEMA), "ballot")
 

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import polars as pl
 
 from voxpop.errors import InputError
+from voxpop.notes import count, some
 from voxpop.readers.sheet import Sheet
+from voxpop.tables.diagnostics import LINE, Log
 from voxpop.tables.frames import as_text
 from voxpop.tables.headings import plain
-from voxpop.tables.log import LINE, Log
-from voxpop.wording import count, some
 
 
 def checked_rows(sheet: Sheet, log: Log) -> pl.DataFrame:

@@ -7,29 +7,35 @@ from pathlib import Path
 from typing import Any
 
 from voxpop.errors import InputError
-from voxpop.readers import grid, telemetry
-from voxpop.readers.account import IGNORED, entries, note_examples
-from voxpop.readers.advice import advice_on, as_baskets
+from voxpop.notes import some
+from voxpop.readers import telemetry
 from voxpop.readers.choices import Choices
+from voxpop.readers.collected import NO_STREAMS, Collected
+from voxpop.readers.column_report import IGNORED, entries, note_examples
 from voxpop.readers.columns import checked_rows
-from voxpop.readers.files import may_be_table, open_sheets
-from voxpop.readers.haul import NO_STREAMS, Haul
-from voxpop.readers.layouts import LAYOUTS, STREAM_LAYOUTS, Layout
-from voxpop.readers.own import holds_streams, is_own_output, read_own
-from voxpop.readers.paths import files_of, is_path, listed
-from voxpop.readers.play import Play, kind_of_play
+from voxpop.readers.detect import (
+    advice_on,
+    as_baskets,
+    holds_streams,
+    is_own_output,
+    kind_of_telemetry,
+)
+from voxpop.readers.formats.files import may_be_table, open_sheets
+from voxpop.readers.formats.paths import files_of, is_path, listed
+from voxpop.readers.layouts import LAYOUTS, STREAM_LAYOUTS, Layout, grid
+from voxpop.readers.long_tables import read_own
 from voxpop.readers.sheet import NoTableError, Sheet
+from voxpop.readers.telemetry.beside_forecasts import Play
 from voxpop.readers.wide import Wide, hint, read_wide, wide_of
 from voxpop.tables import streams
 from voxpop.tables.cells import Spelling
+from voxpop.tables.diagnostics import Log, Source
 from voxpop.tables.events import Events
 from voxpop.tables.facts import facts_of
 from voxpop.tables.frames import to_polars
 from voxpop.tables.headings import KNOWN, TRADE_HEADINGS, find, has_results, plain
-from voxpop.tables.log import Log, Source
 from voxpop.tables.model import Data, Table
 from voxpop.tables.schema import OPINIONS
-from voxpop.wording import some
 
 HEADINGS = KNOWN.union(
     TRADE_HEADINGS, streams.HEADINGS, telemetry.HEADINGS, *(layout.HEADINGS for layout in LAYOUTS)
@@ -48,7 +54,7 @@ class Reader:
         self.log, self.spelling, self.only_streams = log, spelling, only_streams
         self.choices = Choices.of(columns, ignore)
         self.chosen = self.choices.chosen
-        self._haul = Haul(log, self.choices)
+        self._collected = Collected(log, self.choices)
         self._play = Play(log, spelling, self.chosen, [])
         self._skipped: list[InputError] = []
         # What these sheets are, or whether they count, depends on the others.
@@ -84,9 +90,9 @@ class Reader:
         self.choices.check_used(
             self.log, regions_built_in=bool(self._waiting.keys() & STREAM_LAYOUTS)
         )
-        if self._haul.kinds or played:
+        if self._collected.kinds or played:
             self._note_wide()
-            return self._haul.data(self.spelling, **played)
+            return self._collected.data(self.spelling, **played)
         if not self.log.errors:
             nothing = InputError("No table was found.", "Give CSV, Parquet, Excel or JSON files.")
             self.log.fail(self._skipped[0] if self._skipped else nothing)
@@ -117,9 +123,9 @@ class Reader:
         if isinstance(item, Data | Events) and not role:
             self._play.add_read(item)
         if isinstance(item, Data):
-            self._haul.add_data(item, only_beside=bool(role))
+            self._collected.add_data(item, only_beside=bool(role))
         elif isinstance(item, Table):
-            self._haul.add_table(item)
+            self._collected.add_table(item)
         elif isinstance(item, Sheet):
             self._add_sheet(item, role)
         elif not isinstance(item, Events):
@@ -183,7 +189,7 @@ class Reader:
     def _add_long(
         self, sheet: Sheet, role: str | None, named: bool, *, beside_results: bool
     ) -> None:
-        play = None if role else kind_of_play(sheet, self.chosen)
+        play = None if role else kind_of_telemetry(sheet, self.chosen)
         if play == "events":
             self._played.append((sheet, play, named))
             self._hints.append((hint(sheet, self.chosen, wide=False), sheet.source.name))
@@ -203,35 +209,35 @@ class Reader:
                 self._maybe_streams.append((sheet, error))
             return
         proper = set(tables) == {"questions"} and not beside_results
-        self._haul.keep(tables, "voxpop", facts_of(tables["questions"]) if proper else ())
-        self._haul.columns += entries(sheet)
+        self._collected.keep(tables, "voxpop", facts_of(tables["questions"]) if proper else ())
+        self._collected.columns += entries(sheet)
         if not role and tables.keys().isdisjoint(OPINIONS):
             self._hints.append((hint(sheet, self.chosen), sheet.source.name))
 
     def _add_wide(self, sheet: Sheet, wide: Wide) -> None:
         for tables in read_wide(sheet, wide, self.chosen, self.log, self.spelling):
-            self._haul.keep(tables, f"wide {wide.across}")
-        self._haul.columns += entries(sheet)
+            self._collected.keep(tables, f"wide {wide.across}")
+        self._collected.columns += entries(sheet)
 
     def _add_streams(self, sheet: Sheet) -> None:
         rows = checked_rows(sheet, self.log)
         named = streams.name_streams(rows.columns[:-1], self.chosen)
         parsed = streams.parse_streams(rows, named, sheet.source, self.log, self.spelling)
         note_examples(rows, parsed, sheet.source)
-        self._haul.keep({"streams": parsed}, "voxpop")
+        self._collected.keep({"streams": parsed}, "voxpop")
         if "stream" not in named:
             found = set(parsed["stream"].unique())
             sheet.source.stacked = dict.fromkeys(found, "streams")
-        self._haul.columns += entries(sheet, others=IGNORED)
+        self._collected.columns += entries(sheet, others=IGNORED)
 
     def _add_published(self) -> None:
         for layout, sheets in self._waiting.items():
             with self._going_on():
-                self._haul.keep(layout.read(sheets, self.log, self.spelling), layout.NAME)
+                self._collected.keep(layout.read(sheets, self.log, self.spelling), layout.NAME)
 
     def _add_doubtful_wide(self) -> None:
         """Beside other forecasts, numbers about each question are more likely facts."""
-        crowd = self._haul.has_crowd
+        crowd = self._collected.has_crowd
         for sheet, wide, named in self._maybe_wide:
             with self._going_on(skipping=not named):
                 if not crowd:
@@ -244,7 +250,7 @@ class Reader:
 
     def _add_outputs(self) -> None:
         """A forecast saved beside its crowd must not join that crowd on the next run."""
-        crowd = self.only_streams or self._haul.has_crowd
+        crowd = self.only_streams or self._collected.has_crowd
         for sheet in self._outputs:
             with self._going_on():
                 if crowd:
@@ -255,7 +261,7 @@ class Reader:
 
     def _add_unnamed(self) -> None:
         """Frames have no name to tell by. Beside outcomes, one of ids and facts is questions."""
-        settled = "outcomes" in self._haul.kinds
+        settled = "outcomes" in self._collected.kinds
         for sheet, error in self._unnamed:
             with self._going_on():
                 if not settled or KNOWN.intersection(map(plain, sheet.headings)) != {"question"}:
@@ -265,7 +271,7 @@ class Reader:
 
     def _add_found_streams(self) -> None:
         """In a folder of forecasts, a file of times and numbers could be anything."""
-        alone = self._haul.kinds <= {"streams"}
+        alone = self._collected.kinds <= {"streams"}
         for sheet, error in self._maybe_streams:
             with self._going_on():
                 if alone:
@@ -274,16 +280,16 @@ class Reader:
                     self._skip(error)
 
     def _add_played(self) -> dict[str, Any]:
-        alone = not self._haul.kinds
+        alone = not self._collected.kinds
         for sheet, kind, named in self._played:
             with self._going_on():
-                self._play.add(sheet, kind, self._haul, needed=named or alone)
+                self._play.add(sheet, kind, self._collected, needed=named or alone)
         with self._going_on():
             return self._play.tables(needed=alone)
         return {}
 
     def _note_wide(self) -> None:
-        used = any(row[1].startswith("wide ") for row in self._haul.files)
+        used = any(row[1].startswith("wide ") for row in self._collected.files)
         if self.spelling.wide and not used and not self.log.errors:
             self.log.fail(
                 InputError(
@@ -291,6 +297,6 @@ class Reader:
                     "Leave it out, or see what each heading became with voxpop check.",
                 )
             )
-        for advice, file in () if self._haul.has_crowd else self._hints:
+        for advice, file in () if self._collected.has_crowd else self._hints:
             if advice:
                 self.log.note(advice, file)

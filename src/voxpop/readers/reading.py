@@ -6,15 +6,15 @@ from typing import Any
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.readers import movies
 from voxpop.readers.columns import checked_rows
-from voxpop.readers.files import open_sheets
-from voxpop.readers.paths import expand, is_path, listed
+from voxpop.readers.formats.files import open_sheets
+from voxpop.readers.formats.paths import expand, is_path, listed
+from voxpop.readers.layouts import movies
 from voxpop.readers.reader import HEADINGS, Reader
 from voxpop.readers.sheet import Sheet
 from voxpop.tables.cells import Spelling
+from voxpop.tables.diagnostics import PLACE, Log, Source
 from voxpop.tables.frames import as_text, to_polars
-from voxpop.tables.log import PLACE, Log, Source
 from voxpop.tables.model import Data
 
 

@@ -9,10 +9,10 @@ from typing import Any, Self
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.readers.paths import Found, files_of, is_path, listed
+from voxpop.readers.formats.paths import Found, files_of, is_path, listed
 from voxpop.readers.sheet import Sheet
+from voxpop.tables.diagnostics import Source
 from voxpop.tables.headings import kind_of, name_columns
-from voxpop.tables.log import Source
 
 # A row's place among all the files: its file's number, and its own in that file.
 ORDER, _ROWS = "_order", 2**40

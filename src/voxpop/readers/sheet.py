@@ -9,9 +9,9 @@ from itertools import accumulate
 import polars as pl
 
 from voxpop.errors import InputError
+from voxpop.tables.diagnostics import PLACE, Log, Source
 from voxpop.tables.frames import column_name, tidy
 from voxpop.tables.headings import plain
-from voxpop.tables.log import PLACE, Log, Source
 
 MOST_COLUMNS = 20_000
 HEADER_WITHIN = 50

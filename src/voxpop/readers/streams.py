@@ -6,12 +6,12 @@ from typing import Any
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.readers.haul import NO_STREAMS
+from voxpop.notes import count, some
+from voxpop.readers.collected import NO_STREAMS
 from voxpop.readers.reader import Reader
 from voxpop.tables.cells import Spelling
-from voxpop.tables.log import Log
+from voxpop.tables.diagnostics import Log
 from voxpop.tables.streams import Streams, find_stream
-from voxpop.wording import count, some
 
 
 def read_streams(

@@ -2,13 +2,13 @@
 
 import polars as pl
 
-from voxpop.tables import labels, opinions, outcomes
+from voxpop.tables import forecasts, labels, outcomes
+from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.frames import as_text
-from voxpop.tables.log import PLACE, Log
 from voxpop.tables.questions import check_options, merge_questions, with_fields
 from voxpop.tables.repeats import first_rows
 from voxpop.tables.schema import COLUMNS, FIELD, OPINIONS, Frames, complete
-from voxpop.tables.strays import check_dates
+from voxpop.tables.unknown_columns import check_dates
 
 
 def assemble(
@@ -18,7 +18,7 @@ def assemble(
     tables = _stack(parts)
     kinds = [kind for kind in OPINIONS if kind in tables]
     for kind in kinds:
-        tables[kind] = opinions.drop_blanks(tables[kind], kind, log)
+        tables[kind] = forecasts.drop_blanks(tables[kind], kind, log)
     tables["questions"] = with_fields(merge_questions(tables["questions"], log))
     tables["outcomes"] = tables["outcomes"].drop(FIELD, strict=False)
     check_dates(parts, tables, log)
@@ -26,10 +26,10 @@ def assemble(
     tables, field = labels.spell_sides(tables, labels.field(tables["questions"], used.values()))
     tables["questions"] = check_options(tables["questions"], log)
     for kind in kinds:
-        tables[kind] = opinions.check_rows(tables[kind], kind, log)
+        tables[kind] = forecasts.check_rows(tables[kind], kind, log)
     # A survey with no times may sit beside a trade log.
-    opinions.check_timing({kind: tables[kind] for kind in kinds if kind != "trades"}, log)
-    opinions.check_timing({kind: tables[kind] for kind in kinds if kind == "trades"}, log)
+    forecasts.check_timing({kind: tables[kind] for kind in kinds if kind != "trades"}, log)
+    forecasts.check_timing({kind: tables[kind] for kind in kinds if kind == "trades"}, log)
 
     asked = {kind: used[kind]["question"].unique() for kind in kinds}
     priced = _union(asked, "forecasts", "odds", "ballots", "trades")
@@ -40,7 +40,7 @@ def assemble(
     tables["outcomes"] = results = outcomes.check_rows(results, log)
     labels.check_labels(tables, field, log)
     if "forecasts" in tables:
-        tables["forecasts"] = opinions.check_sums(
+        tables["forecasts"] = forecasts.check_sums(
             tables["forecasts"], tables["questions"], field, log
         )
     if results.height and not alone:

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from voxpop.tables.diagnostics import Log
 from voxpop.tables.frames import MISSING, as_text
 from voxpop.tables.headings import plain
 from voxpop.tables.labels import SIDES
-from voxpop.tables.log import Log
 from voxpop.tables.schema import FIELD
 
 _PLACE = r"(?i)^(?:t-?|=)? ?([0-9]+)(?:st|nd|rd|th)? ?[=t]?$"

@@ -8,15 +8,15 @@ from typing import Any, Self
 import polars as pl
 
 from voxpop.errors import InputError
+from voxpop.notes import some
 from voxpop.tables.cells import Spelling
+from voxpop.tables.diagnostics import PLACE, Log, Source
 from voxpop.tables.frames import MISSING, as_text
 from voxpop.tables.headings import find, name_by_words, plain
-from voxpop.tables.log import PLACE, Log, Source
 from voxpop.tables.model import checked_frame
 from voxpop.tables.numbers import parse_numbers, read_numbers
 from voxpop.tables.schema import TIME
 from voxpop.tables.times import holds_dates, parse_times
-from voxpop.wording import some
 
 SCHEMA = pl.Schema(
     {"player": pl.String(), "time": TIME, "event": pl.String(), "value": pl.Float64()}

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from voxpop.tables.diagnostics import HEADING, PLACE, Log, Source
 from voxpop.tables.frames import as_text
 from voxpop.tables.headings import plain
-from voxpop.tables.log import HEADING, PLACE, Log, Source
 from voxpop.tables.numbers import read_numbers, refuse_unclear
 from voxpop.tables.schema import TRADES_ONLY, TYPES
 

@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 
 from voxpop.errors import InputError
+from voxpop.notes import some
 from voxpop.tables.schema import COLUMNS, OPINIONS, TRADES_ONLY, TYPES
-from voxpop.wording import some
 
 _SYNONYMS = {
     "question": "question_id qid event_id market_id match_id race_id event match race",

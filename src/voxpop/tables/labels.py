@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from voxpop.notes import count, some
+from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.frames import MISSING
-from voxpop.tables.log import PLACE, Log
 from voxpop.tables.repeats import first_rows, later_rows
 from voxpop.tables.schema import Frames
-from voxpop.wording import count, some
 
 MOST_OUTCOMES = 10_000
 

@@ -8,13 +8,13 @@ import polars as pl
 
 from voxpop.tables.assemble import assemble
 from voxpop.tables.cells import Spelling, parse
+from voxpop.tables.diagnostics import Log, Source
 from voxpop.tables.facts import facts_of
 from voxpop.tables.frames import column_name, tidy, to_polars
 from voxpop.tables.headings import has_results, name_columns
-from voxpop.tables.log import Log, Source
 from voxpop.tables.schema import COLUMNS, TYPES, complete
 from voxpop.tables.split import split
-from voxpop.tables.strays import name_people
+from voxpop.tables.unknown_columns import name_people
 
 if TYPE_CHECKING:
     from voxpop.tables.events import Events

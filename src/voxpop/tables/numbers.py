@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from voxpop.tables.diagnostics import Log
 from voxpop.tables.frames import MISSING, as_text
-from voxpop.tables.log import Log
 
 # 1,234 and 1.234 could be either a thousand and more, or one and a bit.
 _EITHER = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"

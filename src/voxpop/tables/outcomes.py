@@ -3,11 +3,11 @@
 import polars as pl
 
 from voxpop.errors import InputError
+from voxpop.notes import count, some
+from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.labels import among, folded, yes_no_questions
-from voxpop.tables.log import PLACE, Log
 from voxpop.tables.numbers import parse_numbers
 from voxpop.tables.repeats import drop_repeats, has_repeats, later_rows
-from voxpop.wording import count, some
 
 _OUTCOME, _VALUE, _RANK = pl.col("outcome"), pl.col("value"), pl.col("rank")
 _SETTLED = _OUTCOME.ne_missing("void")

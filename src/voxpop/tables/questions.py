@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from voxpop.tables.log import PLACE, Log
+from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.repeats import has_repeats
 from voxpop.tables.schema import FIELD
 

@@ -3,12 +3,12 @@
 import polars as pl
 
 from voxpop.kernels.odds import decimal_odds
+from voxpop.notes import count
+from voxpop.tables.diagnostics import Log
 from voxpop.tables.frames import as_text
 from voxpop.tables.labels import among
-from voxpop.tables.log import Log
 from voxpop.tables.numbers import read_numbers, refuse_unclear
 from voxpop.tables.schema import forecast_key
-from voxpop.wording import count
 
 FRACTION = r"^(?<profit>[0-9]+(?:\.[0-9]+)?) ?/ ?(?<stake>[0-9]+)$"
 

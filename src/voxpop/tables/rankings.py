@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.frames import as_text
-from voxpop.tables.log import PLACE, Log
 
 
 def ranked(rows: pl.DataFrame, places: pl.Expr, tie: str) -> pl.DataFrame:

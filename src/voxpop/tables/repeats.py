@@ -4,9 +4,9 @@ from functools import reduce
 
 import polars as pl
 
-from voxpop.tables.log import PLACE, Log
+from voxpop.notes import count
+from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.schema import COLUMNS
-from voxpop.wording import count
 
 _ODD = pl.lit(0x9E3779B97F4A7C15, pl.UInt64)
 

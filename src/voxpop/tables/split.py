@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from voxpop.tables.diagnostics import PLACE
 from voxpop.tables.facts import further
-from voxpop.tables.log import PLACE
 from voxpop.tables.schema import COLUMNS, OPINIONS, Frames, complete
 
 

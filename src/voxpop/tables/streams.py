@@ -6,18 +6,17 @@ from typing import Any, Self
 import polars as pl
 
 from voxpop.errors import InputError
+from voxpop.notes import count, some
 from voxpop.tables.cells import Spelling, filled
+from voxpop.tables.diagnostics import HEADING, PLACE, Log, Source
 from voxpop.tables.frames import as_text
 from voxpop.tables.headings import find, name_by_words, plain
-from voxpop.tables.log import HEADING, PLACE, Log, Source
 from voxpop.tables.model import FILES, Table, checked_frame
 from voxpop.tables.numbers import parse_numbers, text_columns
-from voxpop.tables.regions import share_out
 from voxpop.tables.repeats import has_repeats, later_rows
 from voxpop.tables.schema import TIME
 from voxpop.tables.times import parse_times
 from voxpop.tables.weeks import on_same_weeks, parse_weeks
-from voxpop.wording import count, some
 
 SCHEMA = pl.Schema(
     {
@@ -41,6 +40,8 @@ _WORDS = {
     "region": "region location geo_value fips state country province county district city",
 }
 HEADINGS = frozenset(plain(word) for words in _WORDS.values() for word in words.split())
+
+_REGION, _AREA, _STREAM = pl.col("region"), pl.col("area"), pl.col("stream")
 
 
 class Streams(Table):
@@ -187,3 +188,32 @@ def find_stream(streams: pl.DataFrame, wanted: str, notes: Iterable[str] = ()) -
             f'"{found}" has no values.', f"Fill it in, or choose from {some(names, 30)}."
         )
     raise InputError(f'There is no stream "{wanted}".', f"The streams are {some(names, 30)}.")
+
+
+def share_out(frame: pl.DataFrame, by_region: bool, log: Log) -> pl.DataFrame:
+    """Beside streams that have regions, one that has none is given to them all."""
+    frame = _match_areas(frame, by_region, log) if "area" in frame else frame
+    if frame["region"].null_count() in (0, frame.height):
+        return frame
+    shared, own = frame.filter(_REGION.is_null()), frame.drop_nulls("region")
+    if (regions := own.select("region").unique()).height > 1:
+        names = shared["stream"].unique().sort().to_list()
+        log.note(f"Gave every region the streams that have none of their own: {some(names)}.")
+    return pl.concat([own, shared.drop("region").join(regions, how="cross")], how="diagonal")
+
+
+def _match_areas(frame: pl.DataFrame, by_region: bool, log: Log) -> pl.DataFrame:
+    """Google's files cover `area`s, which are regions only where another source has them too."""
+    regions = frame["region"].drop_nulls().unique()
+    if regions.is_empty() and by_region:
+        return frame.with_columns(region=_AREA)
+    matched = _AREA.is_in(regions.implode())
+    spare = (~matched & matched.any().over("stream")).fill_null(False)
+    if areas := frame.filter(spare)["area"].unique().sort().to_list():
+        what = count(len(areas), "place")
+        log.note(f"Left out {what} that only Google's files cover: {some(areas)}.")
+    several = ~matched & (_AREA.drop_nulls().n_unique().over("stream") > 1)
+    return frame.filter(~spare).with_columns(
+        region=pl.when(matched).then(_AREA).otherwise(_REGION),
+        stream=pl.when(several).then(pl.format("{} ({})", _STREAM, _AREA)).otherwise(_STREAM),
+    )

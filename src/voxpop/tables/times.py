@@ -7,8 +7,8 @@ from datetime import UTC, date, datetime, timedelta
 import polars as pl
 
 from voxpop.errors import InputError
+from voxpop.tables.diagnostics import PLACE, Log, Source
 from voxpop.tables.frames import MISSING, as_text
-from voxpop.tables.log import PLACE, Log, Source
 from voxpop.tables.schema import TIME
 
 DAY_END = timedelta(days=1, microseconds=-1)

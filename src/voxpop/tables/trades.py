@@ -4,11 +4,11 @@ import re
 
 import polars as pl
 
+from voxpop.notes import some
+from voxpop.tables.diagnostics import Log, Source
 from voxpop.tables.frames import MISSING, as_text
 from voxpop.tables.headings import plain
 from voxpop.tables.labels import SIDES
-from voxpop.tables.log import Log, Source
-from voxpop.wording import some
 
 PRICES = ("price", "price_before", "price_after")
 _WORDS = {

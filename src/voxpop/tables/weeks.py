@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from voxpop.tables.log import SOURCE, Log
+from voxpop.tables.diagnostics import SOURCE, Log
 from voxpop.tables.numbers import parse_numbers
 from voxpop.tables.schema import TIME
 

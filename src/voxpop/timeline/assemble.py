@@ -8,9 +8,9 @@ import polars as pl
 from voxpop.errors import InputError
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import FloatArray, IntArray
+from voxpop.notes import count, some
 from voxpop.timeline.cutoffs import CLOSE
 from voxpop.timeline.panel import ALWAYS, NEVER, SOURCES, Panel, to_micros
-from voxpop.wording import count, some
 
 # Every numeric question has these slots, so that each pool can give a value and a 90% interval.
 LEVELS = (0.05, 0.5, 0.95)

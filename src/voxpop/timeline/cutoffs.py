@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.wording import count
+from voxpop.notes import count
 
 FORECAST = ["question", "forecaster", "time"]
 UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from voxpop.errors import InputError
+from voxpop.notes import count, some
 from voxpop.timeline.cutoffs import CLOSE
-from voxpop.wording import count, some
 
 # Marks the columns that the learned pools may use.
 FACT = "fact:"

@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import AdaBoostClassifier, HistGradientBoostingRegressor
 
 import voxpop as vp
-from voxpop.api.study import Study
+from voxpop.pipeline.study import Study
 from voxpop.pooling import engine
 from voxpop.pooling.boosting import confidence, trees
 from voxpop.pooling.methods import DRAFTING_POOLS, PROBABILITY_POOLS

@@ -9,11 +9,11 @@ import polars as pl
 from voxpop.errors import InputError
 from voxpop.extraction.ballots.auto import auto
 from voxpop.extraction.ballots.contests import Contests
-from voxpop.extraction.ballots.rules import FIXED, fixed, learned, listed, plackett_luce
+from voxpop.extraction.ballots.counting import FIXED, fixed, learned, listed, plackett_luce
 from voxpop.extraction.ballots.standing import standing
 from voxpop.kernels.arrays import FloatArray
 from voxpop.kernels.checks import choice
-from voxpop.wording import count
+from voxpop.notes import count
 
 # From the contests and a seed, a probability for each slot.
 Rule = Callable[[Contests, int], FloatArray]

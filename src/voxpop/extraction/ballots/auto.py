@@ -8,7 +8,7 @@ import numpy as np
 
 from voxpop.evaluation.picks import spans
 from voxpop.extraction.ballots.contests import Contests
-from voxpop.extraction.ballots.rules import among_winners, learned
+from voxpop.extraction.ballots.counting import among_winners, learned
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import FloatArray, IntArray
 from voxpop.kernels.threads import one_blas_thread

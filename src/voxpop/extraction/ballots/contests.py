@@ -15,10 +15,10 @@ from voxpop.evaluation.picks import finishes, spans
 from voxpop.extraction.ballots.standing import PICK, field
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import FloatArray, IntArray
+from voxpop.notes import count, some
 from voxpop.timeline.assemble import assemble
 from voxpop.timeline.panel import Panel
 from voxpop.timeline.splits import history_order, splits
-from voxpop.wording import count, some
 
 
 @dataclass(frozen=True)

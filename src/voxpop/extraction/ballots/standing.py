@@ -3,8 +3,8 @@
 import polars as pl
 
 from voxpop.errors import InputError
+from voxpop.notes import count, some
 from voxpop.timeline.cutoffs import CLOSE
-from voxpop.wording import count, some
 
 BALLOT, PICK = ["question", "forecaster"], ["question", "outcome"]
 

@@ -4,7 +4,7 @@ import jinja2
 
 from voxpop.evaluation import picks
 from voxpop.game import inputs, rules, views
-from voxpop.wording import count
+from voxpop.notes import count
 
 MOST_LINES = 6
 

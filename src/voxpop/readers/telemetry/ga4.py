@@ -2,11 +2,11 @@
 
 import polars as pl
 
+from voxpop.notes import some
 from voxpop.readers.sheet import Sheet
 from voxpop.readers.telemetry.nested import decoded, record
+from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.frames import as_text, column_name
-from voxpop.tables.log import PLACE, Log
-from voxpop.wording import some
 
 NAME = "GA4"
 MOST_PARAMETERS = 100

@@ -2,11 +2,11 @@
 
 import polars as pl
 
+from voxpop.notes import count
 from voxpop.readers.sheet import Sheet
 from voxpop.readers.telemetry.nested import decoded, record
+from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.frames import as_text
-from voxpop.tables.log import PLACE, Log
-from voxpop.wording import count
 
 NAME = "GameAnalytics"
 # A device may play offline this long before it sends its events.

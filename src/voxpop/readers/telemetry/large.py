@@ -7,10 +7,10 @@ from pathlib import Path
 import polars as pl
 
 from voxpop.errors import InputError
+from voxpop.notes import count
 from voxpop.tables import events
-from voxpop.tables.log import Log
+from voxpop.tables.diagnostics import Log
 from voxpop.tables.schema import TIME
-from voxpop.wording import count
 
 # Bytes of input, in all, from which on these ways are used.
 LARGE = 64 * 2**20

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from voxpop.tables.diagnostics import Log
 from voxpop.tables.frames import is_frame
-from voxpop.tables.log import Log
 
 
 def decoded(rows: pl.DataFrame, name: str, shape: pl.DataType, log: Log) -> pl.Series:

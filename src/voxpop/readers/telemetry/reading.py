@@ -9,20 +9,20 @@ from typing import Any
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.readers.files import may_be_table, open_sheets, sheets_in
+from voxpop.notes import some
+from voxpop.readers.formats.files import may_be_table, open_sheets, sheets_in
+from voxpop.readers.formats.paths import expand, files_of, is_path, listed
 from voxpop.readers.layouts import LAYOUTS
-from voxpop.readers.paths import expand, files_of, is_path, listed
 from voxpop.readers.sheet import NoTableError, Sheet
 from voxpop.readers.telemetry import large, sheets
 from voxpop.readers.telemetry.nested import with_json
 from voxpop.readers.telemetry.rows import each_once, events_of, players_of
 from voxpop.tables.cells import Spelling
+from voxpop.tables.diagnostics import PLACE, Log, Source
 from voxpop.tables.events import SCHEMA, Events
 from voxpop.tables.frames import to_polars
 from voxpop.tables.headings import KNOWN, find, kind_of, name_columns, plain
-from voxpop.tables.log import PLACE, Log, Source
 from voxpop.tables.model import Data, Table
-from voxpop.wording import some
 
 # How the results of `mine` begin. Found in a folder, they must not become features.
 _RESULTS = ("player,probability", "player,segment", "player,score,reason", "player,value")

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 import polars as pl
 
 from voxpop.errors import InputError
+from voxpop.notes import some
 from voxpop.readers.columns import checked_rows
 from voxpop.readers.sheet import Sheet
 from voxpop.readers.telemetry.sheets import EXPORTS
 from voxpop.tables import events
 from voxpop.tables.cells import Spelling
+from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.headings import find, plain
-from voxpop.tables.log import PLACE, Log
-from voxpop.wording import some
 
 
 def events_of(

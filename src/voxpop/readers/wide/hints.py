@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
+from voxpop.notes import some
 from voxpop.readers.sheet import Sheet
 from voxpop.readers.wide import words
 from voxpop.readers.wide.sample import Sample, pickers_of, sample_of
 from voxpop.tables.cells import Spelling
-from voxpop.wording import some
 
 
 def hint(sheet: Sheet, chosen: Mapping[str, str], *, wide: bool = True) -> str:

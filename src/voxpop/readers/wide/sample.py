@@ -11,9 +11,9 @@ from voxpop.readers.sheet import Sheet
 from voxpop.readers.wide import words
 from voxpop.readers.wide.units import Block
 from voxpop.tables.cells import Spelling
+from voxpop.tables.diagnostics import Log
 from voxpop.tables.frames import as_text
 from voxpop.tables.headings import kind_of, name_columns, plain
-from voxpop.tables.log import Log
 from voxpop.tables.numbers import text_columns
 from voxpop.tables.schema import COLUMNS, OPINIONS
 from voxpop.tables.times import holds_dates

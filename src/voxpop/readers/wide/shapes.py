@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from voxpop.notes import some
 from voxpop.readers.sheet import NoTableError, Sheet
 from voxpop.readers.wide import words
 from voxpop.readers.wide.sample import KEYS, Sample, labels_of, pickers_of, sample_of, with_people
@@ -13,7 +14,6 @@ from voxpop.readers.wide.units import joint_unit, mostly
 from voxpop.tables.cells import Spelling
 from voxpop.tables.frames import as_text
 from voxpop.tables.headings import plain
-from voxpop.wording import some
 
 _ABOUT_QUESTIONS = ("questions", "outcomes")
 _CHANCES = ("probabilities", "percent")

@@ -6,18 +6,18 @@ from collections.abc import Mapping
 import polars as pl
 
 from voxpop.errors import InputError
+from voxpop.notes import count, some
 from voxpop.readers.columns import checked_rows
-from voxpop.readers.own import tables_of
+from voxpop.readers.long_tables import tables_of
 from voxpop.readers.sheet import Sheet
 from voxpop.readers.wide import words
 from voxpop.readers.wide.sample import headed
 from voxpop.readers.wide.shapes import Wide
 from voxpop.tables.cells import Spelling
+from voxpop.tables.diagnostics import HEADING, PLACE, Log, Source
 from voxpop.tables.frames import MISSING, as_text
-from voxpop.tables.log import HEADING, PLACE, Log, Source
 from voxpop.tables.numbers import parse_numbers
 from voxpop.tables.schema import OPINIONS, TYPES, Frames
-from voxpop.wording import count, some
 
 _CELL = "__cell__"
 _FEW_LABELS = 3

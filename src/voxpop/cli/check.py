@@ -1,0 +1,26 @@
+"""The commands that show what was read: `check` and `extract`."""
+
+from typing import Any
+
+import typer
+
+import voxpop as vp
+from voxpop.cli.app import command, command_without
+from voxpop.cli.options import Files, Output
+from voxpop.cli.printing import deliver, say
+
+
+@command
+def check(files: Files, output: Output = None, **shared: Any) -> None:
+    """Say what was read, and list every problem found."""
+    problems = deliver(lambda: vp.check(files, **shared), output).problems
+    for problem in problems["problem"]:
+        say(f"error: {problem}", "red")
+    if len(problems):
+        raise typer.Exit(2)
+
+
+@command_without("facts")
+def extract(files: Files, output: Output = None, **shared: Any) -> None:
+    """Turn odds, prices, ballots or trades into one table of forecasts."""
+    deliver(lambda: vp.extract(files, **shared), output)

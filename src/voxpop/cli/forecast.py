@@ -1,0 +1,81 @@
+"""The commands that pool forecasts, and test the pools."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import voxpop as vp
+from voxpop.cli.app import command
+from voxpop.cli.options import By, Files, Output, Show, Threshold, option
+from voxpop.cli.printing import deliver, say
+
+METHODS = (
+    "auto, mean, median, trimmed-mean, geometric, neyman, recency-median, "
+    "extremised, contribution, ml-poly, aggregating, kelly, adaboost, samme, real-adaboost, "
+    "logitboost or gradient-boosting. For numbers, the first four or avg-max."
+)
+
+
+@command
+def forecast(
+    files: Files,
+    method: Annotated[str | None, option("M", f"The pool (default auto): {METHODS}")] = None,
+    threshold: Threshold = None,
+    model: Annotated[
+        Path | None, option("FILE", "Apply a saved model instead of learning one.")
+    ] = None,
+    save_model: Annotated[Path | None, option("FILE", "Save the fitted model as JSON.")] = None,
+    places: Annotated[int | None, option("N", "Give the chance of each of N places.")] = None,
+    layout: Annotated[str | None, option("L", "hubverse: a round as a hub's model output.")] = None,
+    output: Output = None,
+    show: Show = None,
+    **shared: Any,
+) -> None:
+    """Give the best combined forecast for each open question.
+
+    Further tables: weights; quantiles for numbers; drafting for boosters.
+    """
+    own: dict[str, Any] = {"threshold": threshold, "model": model, "save_model": save_model}
+    deliver(
+        lambda: vp.forecast(files, method=method, places=places, layout=layout, **own, **shared),
+        output,
+        show,
+        save_model,
+    )
+
+
+@command
+def backtest(
+    files: Files,
+    method: Annotated[
+        list[str] | None, option("M", f"Repeat it to choose the pools: {METHODS}")
+    ] = None,
+    threshold: Threshold = None,
+    min_forecasters: Annotated[
+        int, option("N", "Score only questions with this many forecasters.")
+    ] = 1,
+    by: By = None,
+    forecasts: Annotated[Path | None, option("FILE", "Save each method's forecasts.")] = None,
+    output: Output = None,
+    show: Show = None,
+    **shared: Any,
+) -> None:
+    """Score each pool on the resolved questions, from what was known at the time.
+
+    Further tables: forecasts, verdicts, over_time; doubling for odds.
+    """
+    own: dict[str, Any] = {"threshold": threshold, "min_forecasters": min_forecasters, "by": by}
+    result = deliver(
+        lambda: vp.backtest(files, methods=method, **own, **shared), output, show, forecasts
+    )
+    if forecasts is not None:
+        result.save(forecasts, "forecasts")
+        say(f"Wrote {forecasts}")
+
+
+@command
+def explain(files: Files, output: Output = None, show: Show = None, **shared: Any) -> None:
+    """Show what the default pool learned, and what each ingredient gained.
+
+    Further tables: weights, coefficients.
+    """
+    deliver(lambda: vp.explain(files, **shared), output, show)

@@ -1,0 +1,1 @@
+"""Sections, charts, tables as text, and the HTML page."""

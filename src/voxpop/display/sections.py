@@ -1,0 +1,74 @@
+"""A part of a page: a heading, some words, charts and a table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import polars as pl
+
+from voxpop.display import charts
+from voxpop.display.charts import Spec
+from voxpop.display.tables import figure
+
+CHARTED_ROWS = 15
+
+
+class Finding(NamedTuple):
+    headline: str
+    detail: str
+
+    def __str__(self) -> str:
+        return f"{self.headline} {self.detail}"
+
+
+def calibration_in_words(parts: pl.DataFrame, subject: str) -> str:
+    value = dict(parts.select("part", "value").rows())
+    # Some miscalibration is always fitted to noise, so only its interval can show any.
+    clear = parts.filter(part="miscalibration")["low"].item() > 0
+    finding = "is measurable miscalibration" if clear else "is no clear sign of miscalibration"
+    return (
+        f"There {finding} in {subject}. The Brier score of {figure(value['score'], 4)} is "
+        f"{figure(value['miscalibration'])} of miscalibration, "
+        f"less {figure(value['discrimination'], 3)} of discrimination, "
+        f"plus {figure(value['uncertainty'], 3)} of uncertainty."
+    )
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    text: Sequence[str] = ()
+    charts: Sequence[Spec] = ()
+    table: pl.DataFrame | None = None
+    # Further tables, folded away under their captions.
+    folded: Sequence[tuple[str, pl.DataFrame]] = ()
+    findings: Sequence[Finding] = ()
+
+
+def calibration(
+    title: str,
+    subject: str,
+    buckets: pl.DataFrame,
+    curve: pl.DataFrame,
+    parts: pl.DataFrame,
+    by: str | None,
+) -> Section:
+    axes, series = ("forecast", "how often it happened"), [by] if by else []
+    points = buckets.select("mean", "rate", "low", "high", *series)
+    line = curve.select("probability", "rate", "low", "high", *series)
+    text = "Calibrated forecasts lie on the dashed line. Bars and bands are 95% intervals."
+    return Section(
+        title,
+        [text] if by else [calibration_in_words(parts, subject), text],
+        [
+            charts.reliability(points, "Buckets of equal size", axes, curve=False),
+            charts.reliability(line, "Isotonic (CORP) curve", axes, curve=True),
+        ],
+        folded=[("The buckets", buckets), ("The parts of the Brier score", parts)],
+    )
+
+
+def labels(column: str, by: str | None) -> pl.Expr:
+    if by is None or by == column:
+        return pl.col(column)
+    return pl.concat_str(pl.col(by).cast(pl.String).fill_null("(none)"), column, separator=": ")

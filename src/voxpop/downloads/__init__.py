@@ -1,1 +1,0 @@
-"""Public data from the platforms."""

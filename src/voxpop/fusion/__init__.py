@@ -1,1 +1,0 @@
-"""Data streams to a nowcast: agents learn from the streams, and a market combines the agents."""

@@ -1,0 +1,1 @@
+"""`bet`: Kelly stakes and their backtest."""

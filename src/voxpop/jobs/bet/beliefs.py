@@ -1,0 +1,53 @@
+"""A bettor's own probabilities, matched to the questions that have odds."""
+
+import numpy as np
+import polars as pl
+
+from voxpop.errors import InputError
+from voxpop.jobs.bet.prices import located
+from voxpop.kernels.arrays import FloatArray, IntArray
+from voxpop.notes import count, some
+from voxpop.timeline.panel import ALWAYS, Panel, to_micros
+
+
+def fields(panel: Panel) -> pl.DataFrame:
+    """`question, options, winners`, against which probabilities are checked when read."""
+    slots = pl.DataFrame(
+        {"asked": panel.slot_question, "options": panel.labels.gather(panel.label)}
+    )
+    options = slots.group_by("asked", maintain_order=True).agg("options")["options"]
+    return panel.questions.select("question", "winners", options=options)
+
+
+def standing(panel: Panel, rows: pl.DataFrame, at: IntArray, notes: list[str]) -> FloatArray:
+    """For each slot, the latest probability by a time for each question; NaN where none is."""
+    if len(names := rows["forecaster"].unique().sort()) > 1:
+        raise InputError(
+            f"--probabilities holds several forecasters: {some(names.to_list())}.",
+            "Keep one, or pool them with voxpop forecast.",
+        )
+    given, rows = rows["question"].unique(), located(panel, rows)
+    if strangers := given.filter(~given.is_in(rows["question"].implode())).sort().to_list():
+        problem = f"no odds for {count(len(strangers), 'question')} in --probabilities"
+        if not len(rows):
+            raise InputError(
+                f"There are {problem}: {some(strangers)}.",
+                f'Name them as the odds do, such as "{panel.questions["question"][-1]}".',
+            )
+        notes.append(f"Found {problem}: {some(strangers)}.")
+    asked, time = rows["asked"].to_numpy(), to_micros(rows["time"], ALWAYS)
+    early = time <= at[asked]
+    if late := int((~early).sum()):
+        notes.append(f"Left out {count(late, 'row')} of --probabilities dated after the bet.")
+    latest = np.full(len(panel), ALWAYS)
+    np.maximum.at(latest, asked[early], time[early])
+    rows = rows.filter(early & (time == latest[asked]))
+
+    probability = np.zeros(len(panel.label))
+    probability[rows["slot"].to_numpy()] = rows["probability"].to_numpy()
+    named = np.bincount(rows["asked"].to_numpy(), minlength=len(panel))
+    # One side of two implies the other.
+    implied = ((named == 1) & (panel.width == 2))[panel.slot_question]
+    implied[rows["slot"].to_numpy()] = False
+    rest = 1 - panel.sum_by_question(probability)[panel.slot_question]
+    return np.where((named == 0)[panel.slot_question], np.nan, np.where(implied, rest, probability))

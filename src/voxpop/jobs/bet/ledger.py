@@ -1,0 +1,131 @@
+"""A bankroll followed through time. Money is free again on the day after its bet is settled."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from voxpop.errors import InputError
+from voxpop.jobs.bet.stakes import Bettor, Offers, kelly_shares, rival_picks
+from voxpop.kernels import ragged
+from voxpop.kernels.arrays import FloatArray, IntArray, compiled
+from voxpop.timeline.panel import ALWAYS, DAY, NEVER, Panel, to_datetimes
+
+# The flat stake, as a share of the first bankroll.
+FLAT_SHARE = 0.005
+MOST_GROWTH = 1e100
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """When each question is staked and settled. With no dates, each has a day to itself."""
+
+    days: IntArray | None  # The start of each day on which something is settled.
+    batches: IntArray  # Starts of the runs of questions that are staked at one moment.
+    placed: IntArray  # For each question, how many of those days had ended when it was staked.
+    settled: IntArray
+
+    @classmethod
+    def of(cls, panel: Panel) -> Self:
+        """For questions in the order of their decision times."""
+        if panel.decided_at[0] == ALWAYS:
+            turn = np.arange(len(panel))
+            return cls(None, np.arange(len(panel) + 1), turn, turn)
+        end = np.where(panel.resolved_at == NEVER, panel.close, panel.resolved_at)
+        end = np.where(end == NEVER, panel.decided_at, np.maximum(end, panel.decided_at))
+        days, settled = np.unique(end // DAY, return_inverse=True)
+        placed = np.searchsorted(days, panel.decided_at // DAY)
+        return cls(days * DAY, ragged.runs(panel.decided_at), placed, settled)
+
+    def __len__(self) -> int:
+        return int(self.settled.max()) + 1
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """One strategy's bets, in the order in which they were placed."""
+
+    slot: IntArray
+    share: FloatArray  # What the strategy asked for, before any result.
+    stake: FloatArray
+    gain: FloatArray  # For each unit staked.
+    day: IntArray  # Of settlement.
+    bankroll: FloatArray  # At the end of each day, with unsettled bets at cost.
+    drawdown: FloatArray
+
+    @property
+    def profit(self) -> FloatArray:
+        return self.stake * self.gain
+
+
+def play(
+    offers: Offers, won: FloatArray, calendar: Calendar, bettor: Bettor, seed: int, notes: list[str]
+) -> dict[str, Ledger]:
+    """Kelly's ledger, and then those of its rivals."""
+    payoff = np.where(np.isnan(won), 1.0, won * offers.net)
+    batch = ragged.owners(calendar.batches)
+
+    def ledger(slot: IntArray, share: FloatArray, compound: bool) -> Ledger:
+        question = offers.panel.slot_question[slot]
+        starts, day = ragged.runs(batch[question]), calendar.settled[question]
+        placed = calendar.placed[question]
+        stake = _stakes(starts, placed, day, share, payoff[slot], len(calendar), compound)
+        if not (stake < MOST_GROWTH).all():
+            raise InputError(
+                f"The bankroll grew more than {MOST_GROWTH:g} times, which no real edge gives.",
+                "Check that the probabilities were made without knowing the results.",
+            )
+        made = stake > 0
+        slot, stake, day = slot[made], stake[made] * bettor.bankroll, day[made]
+        gain = payoff[slot] - 1
+        profit = ragged.totals(day, stake * gain, len(calendar)).cumsum()
+        bankroll = np.maximum(bettor.bankroll + profit, 0)
+        peak = np.maximum(np.maximum.accumulate(bankroll), bettor.bankroll)
+        return Ledger(slot, share[made], stake, gain, day, bankroll, 1 - bankroll / peak)
+
+    shares = kelly_shares(offers, calendar.batches, bettor, notes)
+    return {"kelly": ledger(np.flatnonzero(shares), shares[shares > 0], True)} | {
+        name: ledger(slots, np.full(len(slots), FLAT_SHARE), False)
+        for name, slots in rival_picks(offers, seed).items()
+    }
+
+
+def history(panel: Panel, calendar: Calendar, ledgers: dict[str, Ledger]) -> pl.DataFrame:
+    """A row for each day: Kelly's bankroll and the bets settled, and its rivals' bankrolls."""
+    kelly, size = ledgers["kelly"], len(calendar)
+    when = panel.questions["question"] if calendar.days is None else to_datetimes(calendar.days)
+    return when.to_frame().with_columns(
+        bankroll=kelly.bankroll,
+        drawdown=kelly.drawdown,
+        bets=np.bincount(kelly.day, minlength=size),
+        staked=ragged.totals(kelly.day, kelly.stake, size),
+        profit=ragged.totals(kelly.day, kelly.profit, size),
+        **{name: ledger.bankroll for name, ledger in ledgers.items() if ledger is not kelly},
+    )
+
+
+@compiled
+def _stakes(
+    starts: IntArray,
+    placed: IntArray,
+    settled: IntArray,
+    share: FloatArray,
+    payoff: FloatArray,
+    days: int,
+    compound: bool,
+) -> FloatArray:
+    """Stakes from a bankroll of 1: shares of the free money, or of the first bankroll."""
+    stakes, due, free, day = np.zeros(len(share)), np.zeros(days), 1.0, 0
+    for batch in range(len(starts) - 1):
+        start, end = starts[batch], starts[batch + 1]
+        while day < placed[start]:
+            free += due[day]
+            day += 1
+        scale = free if compound else min(1.0, free / share[start:end].sum())
+        if compound or scale > 1e-6:
+            for bet in range(start, end):
+                stakes[bet] = share[bet] * scale
+                due[settled[bet]] += stakes[bet] * payoff[bet]
+                free = max(free - stakes[bet], 0.0)
+    return stakes

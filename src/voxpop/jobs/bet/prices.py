@@ -1,0 +1,121 @@
+"""The prices on offer, and those that are too odd to believe.
+
+A panel of prices has the shape of the crowd's standing forecasts, with decimal odds in its cells
+and NaN where nothing is on offer.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from voxpop.kernels import ragged
+from voxpop.kernels.arrays import BoolArray, FloatArray, IntArray
+from voxpop.notes import count
+from voxpop.timeline.panel import ALWAYS, Panel, to_micros
+
+# An honest margin is at most this, and so much more for each outcome.
+MOST_MARGIN, MOST_PER_OUTCOME = 0.2, 0.03
+# How far a book's probability may lie from its rivals'.
+MOST_GAP = 0.15
+# A smaller gap is doubted if swapped prices explain it, or a price pays this times the fair one.
+ODD_GAP, ODD_VALUE = 0.08, 1.3
+# No honest price pays this many times the fair one; a slipped decimal point pays about ten.
+MOST_VALUE = 3.0
+
+
+def located(panel: Panel, rows: pl.DataFrame) -> pl.DataFrame:
+    """The rows whose `question, outcome` the panel has, with the positions `asked` and `slot`."""
+    slots = pl.DataFrame({"asked": panel.slot_question, "label": panel.label})
+    return rows.with_columns(
+        asked=_positions(rows["question"], panel.questions["question"]),
+        label=_positions(rows["outcome"], panel.labels),
+    ).join(slots.with_columns(slot=np.arange(len(slots))), ["asked", "label"])
+
+
+def on_offer(crowd: Panel, quotes: pl.DataFrame, at: IntArray) -> Panel:
+    """The odds behind each standing forecast, at a time for each question."""
+    quotes = located(crowd, quotes.select("question", "forecaster", "time", "outcome", "odds"))
+    books = pl.DataFrame({"asked": crowd.forecast_question, "who": crowd.who})
+    quotes = quotes.select(
+        "asked", "slot", "time", "odds", who=_positions(quotes["forecaster"], crowd.forecasters)
+    ).join(books.with_columns(book=np.arange(len(books))), ["asked", "who"])
+    asked, slot, book, odds = (quotes[c].to_numpy() for c in ("asked", "slot", "book", "odds"))
+    time = to_micros(quotes["time"], ALWAYS)
+    # A book that was replaced is gone, even if what replaced it could not be used.
+    replaced = np.zeros(len(books), bool)
+    replaced[book[(time > crowd.time[book]) & (time <= at[asked])]] = True
+    stands = (time == crowd.time[book]) & ~replaced[book]
+    cells = np.full(len(crowd.cells), np.nan)
+    cells[(crowd.cell_starts[book] + slot - crowd.slots[asked])[stands]] = odds[stands]
+    return replace(crowd, cells=cells)
+
+
+def believable(crowd: Panel, prices: Panel, own: FloatArray | None, notes: list[str]) -> BoolArray:
+    """Marks the forecasts that do not come from a book that looks mistyped.
+
+    A book is checked by its margin and against its rivals. One with no rival is checked against
+    the bettor's `own` probability for each slot.
+    """
+    question, slot = crowd.forecast_question, crowd.cell_slot
+    margin = crowd.sum_by_forecast(np.nan_to_num(1 / prices.cells)) - 1
+    priced = margin > -1
+    # No bookmaker knowingly offers a sure profit on its own prices.
+    sound = (margin > -1e-9) & (margin <= MOST_MARGIN + MOST_PER_OUTCOME * crowd.width[question])
+    books = np.bincount(question[sound], minlength=len(crowd))[question]
+    counted = sound[crowd.cell_forecast]
+    usual = _medians(slot[counted], crowd.cells[counted], len(crowd.label))[slot]
+    # Of two books that disagree, either may be the wrong one.
+    usual = np.where((books == 2)[crowd.cell_forecast], 2 * usual - crowd.cells, usual)
+    if own is not None:
+        usual = np.where((books == 1)[crowd.cell_forecast], own[slot], usual)
+
+    starts = crowd.cell_starts[:-1]
+    gap = np.fmax.reduceat(np.abs(crowd.cells - usual), starts)
+    value = np.fmax.reduceat(usual * prices.cells, starts)
+    far = (books > 1) & (gap > np.where(value > ODD_VALUE, ODD_GAP, MOST_GAP))
+    far |= value > MOST_VALUE
+    apart = np.flatnonzero(gap > np.where(books > 1, ODD_GAP, MOST_GAP))
+    far[apart] |= _gap_in_order(crowd, usual, apart) < gap[apart] / 3
+    doubted = priced & (far | ~sound)
+    if doubted.any():
+        last = int(np.flatnonzero(doubted)[-1])
+        odds = prices.cells[crowd.cell_forecast == last]
+        notes.append(
+            f"Neither bet on nor pooled {count(int(doubted.sum()), 'book')} that may be mistyped "
+            "(a negative or huge margin, or a price far from the other views), such as that of "
+            f'"{crowd.forecasters[int(crowd.who[last])]}" on '
+            f'"{crowd.questions["question"][int(question[last])]}" '
+            f"(odds {', '.join(f'{price:g}' for price in odds[:6])}{', ...' * (len(odds) > 6)})."
+        )
+    return np.asarray(~doubted)
+
+
+def closing_line(crowd: Panel, closing: pl.DataFrame) -> FloatArray:
+    """For each slot, the median of the bookmakers' last margin-free probabilities, or NaN."""
+    time = pl.col("time")
+    if closing["time"].null_count() < len(closing):
+        closing = closing.filter(time.eq_missing(time.max().over("question", "forecaster")))
+    rows = located(crowd, closing)
+    line = _medians(rows["slot"].to_numpy(), rows["probability"].to_numpy(), len(crowd.label))
+    total = crowd.sum_by_question(np.nan_to_num(line))[crowd.slot_question]
+    return line / np.where(total > 0, total, np.nan)
+
+
+def _positions(names: pl.Series, known: pl.Series) -> pl.Series:
+    return names.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int64)
+
+
+def _medians(owner: IntArray, values: FloatArray, size: int) -> FloatArray:
+    found = pl.DataFrame({"owner": owner, "value": values}).group_by("owner").median()
+    medians = np.full(size, np.nan)
+    medians[found["owner"].to_numpy()] = found["value"].to_numpy()
+    return medians
+
+
+def _gap_in_order(crowd: Panel, usual: FloatArray, books: IntArray) -> FloatArray:
+    """The gap that would be left if each of these books' prices were put in the usual order."""
+    cells = ragged.members(crowd.cell_starts, books)
+    book, said, usual = crowd.cell_forecast[cells], crowd.cells[cells], usual[cells]
+    gaps = np.abs(said[ragged.order_within(book, said)] - usual[ragged.order_within(book, usual)])
+    return np.maximum.reduceat(gaps, ragged.runs(book)[:-1])

@@ -1,0 +1,282 @@
+"""`bet`: what to stake at the best prices on offer, and how that would have done."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self, Unpack
+
+import numpy as np
+import polars as pl
+
+from voxpop import progress
+from voxpop.errors import InputError
+from voxpop.evaluation.doubling_rate import doubling_rates
+from voxpop.extraction.odds import STAGES, at_stage, from_odds
+from voxpop.jobs.bet import beliefs, evidence, ledger, page, prices, stakes
+from voxpop.jobs.bet.settlement import Irregular
+from voxpop.jobs.bet.stakes import BANKROLL, CAP, FRACTION, Bettor
+from voxpop.jobs.forecast.backtest import replay
+from voxpop.jobs.forecast.forecast import Model, learn, with_model
+from voxpop.kernels import ragged
+from voxpop.kernels.arrays import BoolArray, FloatArray, IntArray
+from voxpop.notes import count, listed_names
+from voxpop.options import Options, Source
+from voxpop.pipeline.result import Result, finished
+from voxpop.pipeline.study import Study
+from voxpop.readers import read, read_frame
+from voxpop.tables import Data, Questions
+from voxpop.timeline.panel import ALWAYS, DAY, NEVER, Panel, to_datetimes, to_micros
+
+OWN = "own"
+
+
+def bet(
+    source: Source,
+    *,
+    bankroll: float = BANKROLL,
+    bookmakers: str | Sequence[str] | None = None,
+    probabilities: Source = None,
+    method: str | None = None,
+    model: Model | str | Path | None = None,
+    fraction: float = FRACTION,
+    cap: float = CAP,
+    commission: float | Mapping[str, float] | None = None,
+    backtest: bool = False,
+    **options: Unpack[Options],
+) -> Result:
+    """Bets on the open questions: `question, outcome, bookmaker, odds, probability, stake, edge`.
+
+    Stakes are a `fraction` of Kelly's, with at most `cap` of the bankroll on a question, at the
+    best price among `bookmakers`. Probabilities are those of the pool `method`, of a saved
+    `model`, or your own.
+    `commission` is one rate, or rates by bookmaker; known exchanges pay 5% unless told. No rows
+    means no bet. Part: `prices`, for every outcome.
+
+    `backtest` gives the bankroll's history on the resolved questions instead. Parts: `summary`,
+    `bets` and `doubling`.
+    """
+    if sum(given is not None for given in (probabilities, method, model)) > 1:
+        raise InputError(
+            "--probabilities, --method and --model each give the probabilities.",
+            "Give one of them.",
+        )
+    if model is not None and backtest:
+        raise InputError(
+            "A saved model may know the results to be tested.", "Use --method instead."
+        )
+    study, model = (
+        (Study.of(source, options), None) if model is None else with_model(source, model, options)
+    )
+    if study.data.odds is None or "probability" not in study.rows.columns:
+        raise InputError(
+            "There are no odds to bet at.", "Give a table of question, bookmaker, outcome and odds."
+        )
+    odds, selection = study.data.odds.table, study.selection
+    irregular = Irregular.of(selection.record, selection.outcomes)
+    if backtest:
+        record, outcomes = irregular.disguise(selection.record, selection.outcomes, study.rows)
+        study = replace(study, selection=replace(selection, record=record, outcomes=outcomes))
+
+    names, known = study.standing.forecasters, odds["forecaster"].unique().sort().to_list()
+    chosen = listed_names(bookmakers) or known
+    account = stakes.accounts(names, known, chosen, "--bookmakers")
+    bettor = Bettor(bankroll, fraction, cap, account, stakes.commissions(names, known, commission))
+    study.notes.append(page.terms(bettor, names))
+
+    quotes = at_stage(odds, options.get("stage"), [])
+    market = _Market.of(study, quotes, probabilities, options, backtest)
+    if backtest:
+        closing = odds.filter(stage="closing") if "pre-match" in quotes["stage"] else odds.clear()
+        result = _backtest(market, bettor, method or "auto", irregular, closing, options)
+    else:
+        result = _upcoming(market, bettor, model or method or "auto")
+    return replace(result, inputs=(*result.inputs, *market.files))
+
+
+@dataclass(frozen=True)
+class _Market:
+    study: Study  # Without the books that look mistyped.
+    prices: Panel
+    own: FloatArray | None  # The bettor's probability for each slot.
+    files: tuple[str, ...]
+
+    @classmethod
+    def of(
+        cls, study: Study, quotes: pl.DataFrame, given: Source, options: Options, backtest: bool
+    ) -> Self:
+        crowd, notes, own = study.standing, study.notes, None
+        at = crowd.decided_at if backtest else np.full(len(crowd), _as_of(study, NEVER))
+        files: tuple[str, ...] = ()
+        if given is not None:
+            questions = Questions.trusted(beliefs.fields(crowd))
+            data = _read_own(given, questions, options)
+            if data.forecasts is None:
+                raise InputError(
+                    "--probabilities holds none.", "Give question, outcome and probability."
+                )
+            rows, files = data.forecasts.table, tuple(data.files["file"])
+            notes.extend(note for note in data.notes if "no forecaster column" not in note)
+            if "stage" in rows.columns:
+                rows = at_stage(rows, STAGES["closing" in quotes["stage"]], notes)
+            if backtest and (rows["time"].has_nulls() or quotes["time"].has_nulls()):
+                notes.append(page.UNDATED_PROBABILITIES)
+            own = beliefs.standing(crowd, rows, at, notes)
+
+        offered = prices.on_offer(crowd, quotes, at)
+        several = crowd.winners > 1
+        if several.all():
+            raise InputError(
+                "These markets have several winners, and stakes can be found only for one.",
+                "Give odds on the outright winner.",
+            )
+        if several.any():
+            notes.append(f"Left out {count(int(several.sum()), 'question')} with several winners.")
+        crowd, offered = crowd.where(~several), offered.where(~several)
+        own = None if own is None else own[~several[study.standing.slot_question]]
+        kept = prices.believable(crowd, offered, own, notes)
+        if own is not None:
+            own = own[np.isin(crowd.slot_question, crowd.forecast_question[kept])]
+        study = replace(study)
+        vars(study).update(standing=crowd.keep(kept))
+        return cls(study, offered.keep(kept), own, files)
+
+    def believed(self, wanted: BoolArray) -> BoolArray:
+        """Those of the marked questions that have a probability."""
+        if self.own is None:
+            return wanted
+        silent = wanted & np.isnan(self.own[self.prices.slots[:-1]])
+        if number := int(silent.sum()):
+            self.study.notes.append(
+                f"Left out {count(number, 'question')} with no probability of yours."
+            )
+        return wanted & ~silent
+
+
+def _read_own(given: Source, questions: Questions, options: Options) -> Data:
+    """With those of the user's headings that this file has; the others are the odds files'."""
+    headings = (
+        {name.casefold() for name in read_frame(given).columns} if options.get("columns") else set()
+    )
+    columns = {
+        ours: theirs
+        for ours, theirs in (options.get("columns") or {}).items()
+        if theirs.casefold() in headings
+    }
+    return read(
+        given,
+        questions=questions,
+        columns=columns,
+        date_order=options.get("date_order"),
+        decimal=options.get("decimal"),
+    )
+
+
+def _upcoming(market: _Market, bettor: Bettor, pool: Model | str) -> Result:
+    study, crowd = market.study, market.study.standing
+    # Without --as-of, the data shows that the day of its last result has come.
+    ended = crowd.close[crowd.resolved & (crowd.close != NEVER)]
+    now = _as_of(study, int(ended.max(initial=ALWAYS)) // DAY * DAY)
+    wanted = ~crowd.resolved & study.shown(crowd)
+    if closed := int((wanted & (crowd.close <= now)).sum()):
+        study.notes.append(f"Left out {count(closed, 'question')} that closed with no result yet.")
+    wanted = market.believed(wanted & (crowd.close > now))
+    if market.own is not None:
+        probability = market.own[wanted[crowd.slot_question]]
+    elif wanted.any():
+        model = pool if isinstance(pool, Model) else learn(study, pool)
+        probability = model.fitted.predict(crowd.where(wanted))
+    else:
+        probability = np.empty(0)
+
+    offers = stakes.best_offers(market.prices.where(wanted), probability, bettor)
+    panel, slots = offers.panel, np.flatnonzero(~np.isnan(offers.net))
+    shares = stakes.kelly_shares(offers, np.array([0, len(panel)]), bettor, study.notes)
+    every = offers.to_frame(slots, bettor.bankroll * shares[slots]).with_columns(
+        closed_at=to_datetimes(panel.close[panel.slot_question[slots]])
+    )
+    table = every.filter(pl.col("stake") > 0).sort("closed_at", maintain_order=True)
+    advice = page.advice(table, every, bettor.bankroll)
+    study.notes.extend([*advice, page.WARNING])
+    return finished(study, "Bets", table, lambda: page.upcoming(table, every, advice), prices=every)
+
+
+def _backtest(
+    market: _Market,
+    bettor: Bettor,
+    method: str,
+    irregular: Irregular,
+    closing: pl.DataFrame,
+    options: Options,
+) -> Result:
+    study, crowd = market.study, market.study.standing
+    notes, seed = study.notes, study.selection.seed
+    wanted = market.believed(study.scorable(crowd))
+    if market.own is None:
+        ((name, pool),) = replay(study, method).pools.items()
+        probability = np.zeros(len(crowd.label))
+        probability[wanted[crowd.slot_question]] = pool.cells
+    else:
+        name, probability = OWN, market.own
+    order = _in_order(crowd, wanted, notes)
+    probability, crowd = probability[ragged.members(crowd.slots, order)], crowd.take(order)
+
+    progress.say("Placing the bets", 0, 2)
+    offers = stakes.best_offers(market.prices.take(order), probability, bettor)
+    calendar, won = ledger.Calendar.of(crowd), irregular.won(crowd)
+    ledgers = ledger.play(offers, won, calendar, bettor, seed, notes)
+    line = _closing_line(study, crowd, closing, options.get("margin"))
+    table = ledger.history(crowd, calendar, ledgers)
+    progress.say("Weighing the evidence", 1, 2)
+    summary = evidence.summary(offers, won, line, ledgers, seed)
+    progress.say("Working")
+    doubling = doubling_rates(crowd, {name: crowd.as_forecaster(name, probability)})
+    kelly = ledgers["kelly"]
+    bets = offers.to_frame(kelly.slot, kelly.stake).with_columns(
+        time=to_datetimes(crowd.decided_at[crowd.slot_question[kelly.slot]]),
+        won=pl.Series(won[kelly.slot]).fill_nan(None),
+        profit=kelly.profit,
+        closing_line_value=pl.Series((offers.net * line - 1)[kelly.slot]).fill_nan(None),
+    )
+    verdict = page.verdict(summary, bettor.bankroll, len(crowd))
+    notes.extend([*page.caveats(bets, calendar.days is not None), *verdict, page.WARNING])
+    return finished(
+        study,
+        "Betting backtest",
+        table,
+        lambda: page.backtest(table, summary, bets, doubling, verdict, bettor.bankroll),
+        summary=summary,
+        bets=bets,
+        doubling=doubling,
+    )
+
+
+def _in_order(crowd: Panel, wanted: BoolArray, notes: list[str]) -> IntArray:
+    """The questions to bet on, by the time of the bet, or by id where none has a time."""
+    if not wanted.any():
+        raise InputError(
+            "No resolved question has a probability of yours that is dated by its bet.",
+            "A bet is placed when its odds are quoted: for football-data, as the day starts.",
+        )
+    timeless = wanted & (crowd.decided_at == ALWAYS)
+    if 0 < (number := int(timeless.sum())) < wanted.sum():
+        notes.append(f"Left out {count(number, 'question')} with no time among dated ones.")
+        wanted = wanted & ~timeless
+    questions = np.flatnonzero(wanted)
+    return questions[np.argsort(crowd.decided_at[questions], kind="stable")]
+
+
+def _closing_line(
+    study: Study, crowd: Panel, closing: pl.DataFrame, margin: str | None
+) -> FloatArray:
+    try:
+        if len(closing):
+            fair = from_odds(closing, study.selection.record, margin, False, [])
+            return prices.closing_line(crowd, fair)
+    except InputError as error:
+        study.notes.append(f"Could not use the closing odds. {error}")
+    return np.full(len(crowd.label), np.nan)
+
+
+def _as_of(study: Study, otherwise: int) -> int:
+    moment = study.selection.as_of
+    return otherwise if moment is None else int(to_micros(pl.Series([moment]), 0)[0])

@@ -1,0 +1,170 @@
+"""`check` and `extract`: what was read, and the forecasts that it amounts to."""
+
+from typing import Unpack
+
+import polars as pl
+
+from voxpop.display import sections
+from voxpop.errors import InputError
+from voxpop.jobs.forecast import page
+from voxpop.notes import count, some
+from voxpop.options import Options, Source, after_reading, checked, for_reading
+from voxpop.pipeline.result import Result, finished
+from voxpop.pipeline.selection import said
+from voxpop.pipeline.study import Study, input_files
+from voxpop.readers import problems as find_problems
+from voxpop.readers.column_report import IGNORED, KEPT
+from voxpop.tables import Data
+from voxpop.timeline.cutoffs import CLOSE
+from voxpop.timeline.splits import is_dated
+
+PROBLEM_SCHEMA = {"file": pl.String, "line": pl.Int64, "column": pl.String, "problem": pl.String}
+
+_LEFT = {KEPT: "kept for --where and --by", IGNORED: "left out"}
+
+
+def check(source: Source, **options: Unpack[Options]) -> Result:
+    """What was read: `file, layout, table, rows`.
+
+    The part `columns` says what each heading became, and `problems` is empty if all is well.
+    """
+    data, errors = find_problems(source, **for_reading(checked(options)))
+    notes = list(data.notes) if data else []
+    if data and not errors:
+        try:
+            notes = _summary(data, options)
+        except InputError as error:
+            errors.append(error)
+    rows = [(error.file, error.line, error.column, str(error)) for error in errors]
+    problems = pl.DataFrame(rows, PROBLEM_SCHEMA, orient="row")
+    table, columns = (data or Data()).files, (data or Data()).columns
+    return Result(
+        title="What was read",
+        table=table,
+        notes=tuple(dict.fromkeys([*understood(columns), *notes])),
+        parts={"problems": problems, "columns": columns},
+        inputs=(*input_files(source, options, data), *problems["file"].drop_nulls()),
+        describe=lambda: [
+            sections.Section("Files", table=table),
+            sections.Section("Columns", table=columns),
+            sections.Section("Problems", [] if errors else ["None."], table=problems),
+        ],
+    )
+
+
+def extract(source: Source, **options: Unpack[Options]) -> Result:
+    """The usable forecasts as probabilities: `question, forecaster, time, outcome, probability`.
+
+    Nothing is compared here, so odds of both stages are given unless `stage` is.
+    """
+    study = Study.of(source, options, any_stage=True)
+    rows = study.rows
+    if study.selection.since is not None:
+        ends = (
+            rows.group_by("question")
+            .agg(pl.col("time").max())
+            .join(study.selection.record, "question")
+        )
+        rows = rows.join(
+            ends.filter(pl.coalesce(CLOSE, "time") >= study.selection.since), "question", "semi"
+        )
+        left = count(len(study.rows) - len(rows), "row")
+        study.notes.append(f"Left out {left} of questions that ended before --since.")
+    blank = [c for c in rows.columns[5:] if rows[c].is_null().all()]
+    table = rows.drop(blank).sort(rows.columns[:4])
+    return finished(study, "Forecasts", table, lambda: [sections.Section("Forecasts", table=table)])
+
+
+def _summary(data: Data, options: Options) -> list[str]:
+    """The notes of a full preparation, so that what passes here passes everywhere."""
+    if not said(data):
+        steps = further_steps(data) or [
+            "There are no forecasts here. Give these files beside some."
+        ]
+        return [*data.notes, *contents(data), *steps]
+    study = Study.of(data, after_reading(options))
+    panel = study.panel
+    resolved = int(panel.resolved.sum())
+    return [
+        *study.notes,
+        *contents(data),
+        page.overview(panel),
+        *([page.protocol(is_dated(panel))] if resolved else []),
+        next_steps(resolved, len(panel) - resolved),
+        *further_steps(data),
+    ]
+
+
+def understood(columns: pl.DataFrame) -> list[str]:
+    """A sentence on each file's headings. Files with the same ones share the first's examples."""
+    alike: dict[tuple[tuple[str, str], ...], list[pl.DataFrame]] = {}
+    for rows in columns.partition_by("file"):
+        alike.setdefault(tuple(rows["heading", "read_as"].rows()), []).append(rows)
+    return [
+        f"{some([rows['file'][0] for rows in files])}: {_sentence(files[0])}"
+        for files in alike.values()
+    ]
+
+
+def _sentence(rows: pl.DataFrame) -> str:
+    ours, rest = [], []
+    for (name,), group in rows.group_by("read_as", maintain_order=True):
+        headings, cell, value = group["heading"].to_list(), group["cell"][0], group["value"][0]
+        if name in _LEFT:
+            rest.append(f"; {_LEFT[name]}: {some(headings, 6)}")
+        elif name.startswith("one of the "):
+            ours.append(f"the {name.split()[-1]} from {count(len(headings), 'heading')}")
+        else:
+            ours.append(f'{name} from "{headings[0]}"' + f" ({cell} is {value})" * (cell != value))
+    return f"took {', '.join(ours) or 'no column'}{''.join(rest)}."
+
+
+def contents(data: Data) -> list[str]:
+    """The span of the times, in which a misread date shows, and what is there but forecasts."""
+    notes = []
+    if times := [table["time"] for table in said(data) if table["time"].count()]:
+        notes.append(f"The rows are dated{_span(pl.concat(times))}.")
+    if data.streams:
+        rows = data.streams.table
+        names = rows["stream"].unique(maintain_order=True).to_list()
+        notes.append(f"Found {count(len(names), 'stream')} ({some(names)}){_span(rows['time'])}.")
+    if data.events:
+        rows = data.events.lazy.select("player", "time", "event").collect()
+        kinds = rows.group_by("event").len().sort("len", "event", descending=[True, False])
+        notes.append(
+            f"Found {count(len(rows), 'event')} ({some(kinds['event'].to_list())}) by "
+            f"{count(rows['player'].n_unique(), 'player')}{_span(rows['time'])}."
+        )
+    if data.players is not None:
+        height, width = data.players.shape
+        notes.append(f"Found {count(height, 'player')} with {count(width - 1, 'further column')}.")
+    return notes
+
+
+def _span(times: pl.Series) -> str:
+    if not times.count():
+        return ""
+    first, last = pl.Series([times.min(), times.max()]).dt.to_string("%-d %b %Y")
+    return f" from {first} to {last}"
+
+
+def further_steps(data: Data) -> list[str]:
+    steps = [
+        step
+        for fits, step in (
+            (data.odds, "voxpop extract for the odds as probabilities"),
+            (data.trades, "voxpop traders for who is skilled"),
+            (data.streams, "voxpop fuse --target NAME"),
+            (data.events or data.players is not None, "voxpop mine overview"),
+        )
+        if fits
+    ]
+    start = "Also" if said(data) else "Next, on the same files"
+    return [f"{start}: {', and '.join(steps)}."] if steps else []
+
+
+def next_steps(resolved: int, still_open: int) -> str:
+    steps = ["voxpop forecast for the open questions"] if still_open else []
+    steps += ["voxpop report for how far to trust them"] if resolved else []
+    hint = "" if resolved else " With --outcomes FILE it can learn whom to trust."
+    return f"Next, on the same files: {', and '.join(steps) or 'nothing is left to use'}.{hint}"

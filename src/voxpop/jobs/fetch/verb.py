@@ -1,0 +1,112 @@
+"""Public data from the platforms, saved as our tables."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import httpx
+import polars as pl
+
+from voxpop.display.sections import Section
+from voxpop.errors import InputError
+from voxpop.jobs.fetch.run import PLATFORMS, download
+from voxpop.jobs.fetch.source import Wanted
+from voxpop.kernels.checks import choice
+from voxpop.notes import listed_names
+from voxpop.pipeline.result import Result
+
+Names = str | Sequence[str] | None
+
+
+def fetch(
+    platform: str,
+    folder: str | Path | None = None,
+    *,
+    search: str | None = None,
+    ids: Names = None,
+    series: Names = None,
+    status: str | None = None,
+    most: int | None = None,
+    prices: bool = False,
+    leagues: Names = None,
+    seasons: Names = None,
+    fixtures: bool = False,
+    market: str | None = None,
+    base_url: str | None = None,
+    rate: float | None = None,
+    progress: bool = True,
+) -> Result:
+    """Download from manifold, polymarket, kalshi or football-data into a folder of tables.
+
+    The folder is named after the platform unless given. Calling again resumes an interrupted
+    download, or brings a finished one up to date. The table lists each `file` and its `rows`.
+
+    Markets are those named in `ids`, or else the `most` (50) newest that match `search`, are
+    in Kalshi's `series`, and have the `status` open, resolved or all. `prices` takes price
+    histories in place of trades. Football takes `leagues` (E0), `seasons` (the last three), the
+    coming `fixtures`, and the `market`: result, or over-under for the odds on 2.5 goals.
+    `base_url` replaces the platform's address, and `rate` is the most requests in a minute.
+    """
+    name = choice(platform, PLATFORMS, "platform")
+    wanted = Wanted(
+        search=(search or "").strip() or None,
+        ids=_names(ids),
+        series=_names(series),
+        status=status and choice(status, ("open", "resolved", "all"), "status"),
+        most=most,
+        prices=prices,
+        leagues=_names(leagues),
+        seasons=_names(seasons),
+        fixtures=fixtures,
+        market=market and choice(market, ("result", "over-under"), "market"),
+    )
+    _check(name, wanted, rate)
+    place = Path(folder or name).expanduser()
+    sizes, notes = download(name, place, wanted, _address(base_url), rate, progress)
+    table = pl.DataFrame({"file": [*map(str, sizes)], "rows": [*sizes.values()]})
+    title = f"Downloaded from {name}"
+    return Result(
+        title=title,
+        table=table,
+        notes=(*notes, f"Next: voxpop report {place} -o report.html"),
+        inputs=tuple(table["file"]),
+        describe=lambda: [Section(title, table=table)],
+    )
+
+
+def _names(given: Names) -> tuple[str, ...]:
+    several = given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+    return tuple(filter(None, listed_names([str(name) for name in several if name is not None])))
+
+
+def _check(name: str, wanted: Wanted, rate: float | None) -> None:
+    if wanted.most is not None and (not isinstance(wanted.most, int) or wanted.most < 1):
+        raise InputError(f"--most is {wanted.most}.", "Give a whole number from 1 up.")
+    if rate is not None and not 0.01 <= rate < math.inf:
+        raise InputError(f"--rate is {rate}.", "Give the requests a minute, such as 60.")
+    flags = {key: f"--{key.replace('_', '-')}" for key in asdict(wanted)}
+    given, takes = [key for key, value in asdict(wanted).items() if value], PLATFORMS[name].TAKES
+    for key in given:
+        if key not in takes:
+            remedy = f"It takes {', '.join(flags[key] for key in takes)}."
+            raise InputError(f"{name} has no {flags[key]}.", remedy)
+        if wanted.ids and key not in ("ids", "prices"):
+            raise InputError(f"--ids leaves {flags[key]} nothing to choose.", "Give one.")
+
+
+def _address(base_url: str | None) -> str | None:
+    if base_url is None:
+        return None
+    try:
+        url = httpx.URL(base_url)
+        sound = url.scheme in ("http", "https") and url.host and (url.port or 0) < 2**16
+    except (httpx.InvalidURL, UnicodeError):
+        sound = False
+    # A password in it would end up in the folder's record and in messages.
+    if not sound or url.userinfo or {"?", "#"} & set(base_url):
+        raise InputError(
+            "--base-url is not a plain web address.",
+            "Write it as https://example.org/v0, with no password or query.",
+        )
+    return base_url.rstrip("/")

@@ -1,0 +1,1 @@
+"""`forecast`, `fit`, `explain` and `backtest`."""

@@ -1,0 +1,254 @@
+"""`forecast`, `fit` and `explain`: pool the open questions, and say how."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Unpack, cast
+
+import numpy as np
+import polars as pl
+
+from voxpop.display import sections
+from voxpop.errors import InputError
+from voxpop.jobs.forecast import hubverse_output, page
+from voxpop.jobs.forecast.places import place_chances
+from voxpop.kernels.arrays import FloatArray
+from voxpop.kernels.checks import choice
+from voxpop.notes import count
+from voxpop.options import Options, Source, after_reading, checked
+from voxpop.pipeline.result import Result, check_target, finished, write_text
+from voxpop.pipeline.study import Study
+from voxpop.pooling import explain as explaining
+from voxpop.pooling.facts import measured
+from voxpop.pooling.methods import DRAFTING_POOLS, check_threshold, find_pool
+from voxpop.pooling.model import Fitted, drafting
+from voxpop.readers.layouts.tournaments.hubverse import TASK_IDS
+from voxpop.timeline.panel import SOURCES, Panel
+from voxpop.timeline.record import FACT
+from voxpop.timeline.splits import is_dated
+
+# The options that shape the forecasts a pool sees, which a saved model applies to new data too.
+REMEMBERED = ("margin", "source_kind")
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A fitted pool."""
+
+    fitted: Fitted = field(repr=False)
+    options: Options
+    notes: tuple[str, ...] = ()
+    inputs: tuple[str, ...] = field(default=(), repr=False)
+
+    @property
+    def weights(self) -> pl.DataFrame:
+        """`forecaster, weight, questions`, where an equal share is a weight of 1."""
+        return explaining.weights(self.fitted)
+
+    @property
+    def drafting(self) -> pl.DataFrame:
+        """`round, forecaster, error, alpha`, for a booster that drafts."""
+        return drafting(self.fitted)
+
+    @property
+    def slope(self) -> float | None:
+        """How far `auto` extremises probabilities on the whole; 1 is not at all."""
+        return self.fitted.parameters.get("overall_slope")
+
+    def predict(self, source: Source, **options: Unpack[Options]) -> Result:
+        """Forecast the open questions of other data, learning nothing from it."""
+        return forecast(source, model=self, **options)
+
+    def save(self, path: str | Path) -> None:
+        """Write the model as JSON."""
+        check_target(Path(path), (".json",), self.inputs)
+        saved = self.fitted.to_json() | {"options": self.options}
+        write_text(Path(path), json.dumps(saved, allow_nan=False))
+
+
+def fit(
+    source: Source,
+    *,
+    method: str = "auto",
+    threshold: float | None = None,
+    **options: Unpack[Options],
+) -> Model:
+    """Learn a pool from the resolved questions."""
+    return _fit(Study.of(source, options), method, threshold, options)
+
+
+def load_model(path: str | Path) -> Model:
+    """Read a model that `Model.save` or `--save-model` wrote."""
+    try:
+        saved = json.loads(Path(path).read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot read the model ({error.strerror}).", file=str(path)) from None
+    except (ValueError, RecursionError):
+        saved = None
+    fitted = Fitted.from_json(saved, str(path))
+    kept = saved["options"] if isinstance(saved.get("options"), dict) else {}
+    return Model(fitted, _remembered(kept), inputs=(str(path),))
+
+
+def forecast(
+    source: Source,
+    *,
+    method: str | None = None,
+    threshold: float | None = None,
+    model: Model | str | Path | None = None,
+    save_model: str | Path | None = None,
+    places: int | None = None,
+    layout: str | None = None,
+    **options: Unpack[Options],
+) -> Result:
+    """The pooled forecast for each open question, learned from the resolved ones.
+
+    The table is `question, outcome, probability`, or `question, value, low, high` (90%) for
+    numbers. With `places` it is `question, outcome, place, probability, top`. Parts: `weights`,
+    `quantiles` for numbers, and `drafting` for the boosters that draft. With
+    `layout="hubverse"` it is a hub's latest open round, as that hub's model output.
+    """
+    if layout is not None:
+        choice(layout, ["hubverse"], "layout")
+        if places is not None:
+            raise InputError("A hub takes no places.", "Leave out --places, or --layout.")
+    if model is None:
+        study = Study.of(source, options)
+        model = _fit(study, method or "auto", threshold, options)
+    else:
+        if method is not None or threshold is not None:
+            raise InputError("A model has its own method.", "Leave out --method, or --model.")
+        study, model = with_model(source, model, options)
+    result = forecast_open(study, model, places)
+    if layout is not None:
+        result = _for_hub(result, study, model, threshold, options)
+    if save_model is not None:
+        replace(model, inputs=study.inputs).save(save_model)
+    return result
+
+
+def explain(source: Source, **options: Unpack[Options]) -> Result:
+    """What `auto` learned: `ingredient, gain, low, high`. Parts: `weights` and `coefficients`."""
+    study = Study.of(source, options)
+    return explain_auto(study, _fit(study, "auto", None, options))
+
+
+def with_model(source: Source, model: Model | str | Path, options: Options) -> tuple[Study, Model]:
+    """The study of new data as the model saw its own."""
+    model = model if isinstance(model, Model) else load_model(model)
+    fitted = model.fitted
+    facts = Options(facts=[name.removeprefix(FACT) for name in measured(fitted.parameters)])
+    study = Study.of(source, model.options | facts | checked(options))
+    until, as_of = fitted.learned_until, study.selection.as_of
+    if as_of and fitted.questions and (until is None or until >= as_of):
+        seen = f"up to {until:%Y-%m-%d}" if until else "with no resolved_at"
+        raise InputError(
+            f"The model learned from outcomes {seen}, so it may know what came after --as-of.",
+            "Fit it again with the same --as-of.",
+        )
+    if study.data.ballots:
+        study.notes.append("Ballots are weighed by the results given with them, not by the model.")
+    study.notes.append(page.learned(fitted.method, fitted.questions, model.slope))
+    return replace(study, inputs=(*study.inputs, *model.inputs)), model
+
+
+def learn(study: Study, method: str = "auto", threshold: float | None = None) -> Model:
+    panel = study.poolable
+    check_threshold([method], threshold)
+    fitted = Fitted.learn(method, panel, threshold)
+    model = Model(fitted, {})
+    if fitted.method == "auto":
+        study.note_unused_facts()
+    if find_pool(method, panel.numeric)[1].fit is not None:
+        kinds = [SOURCES[kind] for kind in np.flatnonzero(np.bincount(panel.source))]
+        study.notes.append(
+            page.learned(fitted.method, fitted.questions, model.slope)
+            if fitted.questions
+            else page.unlearned(fitted.method, ["numbers"] if panel.numeric else kinds)
+        )
+    return model
+
+
+def forecast_open(study: Study, model: Model, places: int | None = None) -> Result:
+    panel = study.poolable
+    shown = study.shown(panel)
+    if early := int((~panel.resolved & ~shown).sum()):
+        study.notes.append(f"Left out {count(early, 'open question')} that ended before --since.")
+    panel = panel.where(~panel.resolved & shown)
+    if not len(panel):
+        study.notes.append("No question is open. To forecast as of a past date, use --as-of.")
+    pooled = panel.as_forecaster(model.fitted.method, model.fitted.predict(panel))
+    parts = {"weights": model.weights}
+    if model.fitted.method in DRAFTING_POOLS:
+        parts["drafting"] = model.drafting
+    if places is not None:
+        chances = place_chances(pooled, places)
+        section = sections.Section("The chance of each place", table=chances)
+        return finished(study, "Forecasts", chances, lambda: [section], **parts)
+    if panel.numeric:
+        table = _intervals(panel, pooled.cells, study.notes)
+        parts["quantiles"] = pooled.to_frame().select("question", "quantile", "value")
+    else:
+        table = pooled.to_frame().select("question", "outcome", "probability")
+    about = panel.questions.select("question", forecasters=pl.Series(panel.crowd), title="title")
+    if about["title"].is_null().all():
+        about = about.drop("title")
+    table = table.join(about, "question", maintain_order="left")
+    return finished(study, "Forecasts", table, lambda: [page.forecasts(table)], **parts)
+
+
+def explain_auto(study: Study, model: Model) -> Result:
+    panel = study.poolable
+    resolved, shown = panel.where(panel.resolved), study.scorable(panel)[panel.resolved]
+    study.notes.append(page.protocol(is_dated(resolved)))
+    table = explaining.gains(resolved, shown, study.selection.seed)
+    weights, coefficients = model.weights, explaining.coefficients(model.fitted)
+    return finished(
+        study,
+        "What the pool learned",
+        table,
+        lambda: [page.explanation(table, weights, coefficients, model.slope)],
+        weights=weights,
+        coefficients=coefficients,
+    )
+
+
+def _for_hub(
+    result: Result, study: Study, model: Model, threshold: float | None, options: Options
+) -> Result:
+    """A hub takes categories and numbers in one file, so both are pooled."""
+    if TASK_IDS not in study.data.questions.table:
+        raise InputError("--layout hubverse needs a hub's forecasts.", "Give the hub's folder.")
+    pooled, notes = [result.parts.get("quantiles", result.table)], list(result.notes)
+    if study.data.estimates and study.data.forecasts:
+        rest = after_reading(options) | Options(numbers=not study.standing.numeric)
+        others = Study.of(study.data, rest)
+        other = forecast_open(others, learn(others, model.fitted.method, threshold))
+        pooled.append(other.parts.get("quantiles", other.table))
+        notes = [note for note in (*notes, *other.notes) if "--numbers" not in note]
+    table = hubverse_output.model_output(pooled, study.data, notes)
+    return replace(result, table=table, notes=tuple(dict.fromkeys(notes)))
+
+
+def _fit(study: Study, method: str, threshold: float | None, options: Options) -> Model:
+    fitted = learn(study, method, threshold).fitted
+    return Model(fitted, _remembered(options), tuple(study.notes), study.inputs)
+
+
+def _remembered(options: Mapping[str, object]) -> Options:
+    return cast(Options, {name: str(options[name]) for name in REMEMBERED if options.get(name)})
+
+
+def _intervals(panel: Panel, pooled: FloatArray, notes: list[str]) -> pl.DataFrame:
+    levels = {"value": 0.5, "low": 0.05, "high": 0.95}
+    table = panel.questions.select(
+        "question",
+        **{name: pl.Series(pooled[panel.levels == level]) for name, level in levels.items()},
+    ).fill_nan(None)
+    if blank := table["low"].null_count():
+        notes.append(
+            f"Gave no interval on {count(blank, 'question')}: there are no past errors to go by, "
+            "and the forecasts do not differ."
+        )
+    return table

@@ -1,0 +1,232 @@
+"""Forecasts, backtests and what a pool learned, in words and on a page."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from voxpop.display import charts, sections
+from voxpop.display.charts import Spec
+from voxpop.display.sections import CHARTED_ROWS, Finding, Section, labels
+from voxpop.display.tables import figure
+from voxpop.notes import count
+from voxpop.timeline.panel import Panel
+from voxpop.timeline.splits import FOLDS
+
+LOSSES = {
+    "brier": "Brier score",
+    "log": "log loss",
+    "rps": "ranked probability score",
+    "mae": "mean absolute error",
+    "wis": "weighted interval score",
+}
+RIVALS = {
+    "mean": "the plain mean",
+    "pool": "the best other pool, {}",
+    "source": "the best single source in hindsight, {}",
+}
+DEFAULTS = {
+    "people": "people (geometric odds that favour recent forecasts, extremised as far as "
+    "they differ)",
+    "bookmakers": "bookmakers (geometric odds, not extremised)",
+    "market": "market prices (geometric odds, not extremised)",
+    "numbers": "numbers (between the median and the mean; a crowd of points gets an interval from "
+    "its disagreement alone, which may be too narrow)",
+}
+LEADING_OUTCOMES = 4
+
+
+def overview(panel: Panel) -> str:
+    resolved = int(panel.resolved.sum())
+    forecasters = int(np.count_nonzero(np.bincount(panel.who)))
+    return (
+        f"The data holds {count(len(panel.who), 'usable forecast')} by "
+        f"{count(forecasters, 'forecaster')} on {count(len(panel), 'question')}: "
+        f"{resolved:,} resolved and {len(panel) - resolved:,} open."
+    )
+
+
+def protocol(dated: bool) -> str:
+    if dated:
+        return "Pools are tested walk-forward: each forecast learns only from earlier results."
+    return (
+        f"There is no resolved_at, so pools are tested by {FOLDS}-fold cross-validation, "
+        "with groups kept whole."
+    )
+
+
+def learned(method: str, questions: int, slope: float | None) -> str:
+    ending = f", and multiplies log odds by {slope:.2f} on the whole" if slope else ""
+    return f"The {method} pool learned from {count(questions, 'resolved question')}{ending}."
+
+
+def unlearned(method: str, kinds: list[str]) -> str:
+    start = f"There is no resolved question to learn from, so the {method} pool"
+    if method != "auto" or not kinds:
+        return f"{start} weighs everyone alike."
+    return f"{start} uses its default for {' and '.join(DEFAULTS[kind] for kind in kinds)}."
+
+
+def verdicts(table: pl.DataFrame, loss: str) -> list[Finding]:
+    """For each contest, a short sentence on who won, and then the figures."""
+    found = []
+    for row in table.iter_rows(named=True):
+        rival = RIVALS[row["kind"]].format(row["against"])
+        gain = -row["difference"]
+        if row["low"] is None:
+            outcome, margin = "cannot be told from", "There is too little for an interval."
+        else:
+            clear = row["high"] < -1e-12 or row["low"] > 1e-12
+            outcome = ("beat" if gain > 0 else "lost to") if clear else "was level with"
+            least, most = figure(-row["high"]), figure(-row["low"])
+            margin = f"That is a gain of {figure(gain)} (95% interval {least} to {most})"
+            margin += "." if clear else ", which is within noise."
+        detail = (
+            f"On {count(row['questions'], 'question')} its {LOSSES[loss]} was "
+            f"{figure(row['score'], 4)} against {figure(row['rival_score'], 4)}. {margin}"
+        )
+        found.append(Finding(f"The {row['forecaster']} pool {outcome} {rival}.", detail))
+    return found
+
+
+def answer(
+    verdicts: list[sections.Finding], overview: str, forecast: pl.DataFrame
+) -> list[Section]:
+    found = Section("The answer", [overview], findings=verdicts)
+    if not len(forecast):
+        return [replace(found, text=[f"{overview} With none open, there is nothing to forecast."])]
+    return [found, Section("The pool's forecasts", table=_by_question(forecast))]
+
+
+def forecasts(table: pl.DataFrame) -> Section:
+    if not len(table):
+        return Section("Open questions", ["No question is open."])
+    if "value" in table.columns:
+        shown = table.select("question", "value", "low", "high")
+        chart = charts.intervals(shown.head(CHARTED_ROWS), "Forecasts", "value, 90% interval", None)
+    else:
+        shown = table.filter(pl.col("outcome") != "no").select(
+            pl.format("{}: {}", "outcome", "question"), "probability"
+        )
+        chart = charts.intervals(shown.head(CHARTED_ROWS), "Forecasts", "probability")
+    return Section("Open questions", charts=[chart], table=_by_question(table))
+
+
+def methods(table: pl.DataFrame, contests: pl.DataFrame, loss: str, by: str | None) -> Section:
+    gains = table.select(labels("method", by), "gain", "gain_low", "gain_high")
+    chart = charts.intervals(
+        gains.head(2 * CHARTED_ROWS),
+        "Gain over the plain mean",
+        f"{LOSSES[loss]} saved, 95% interval",
+    )
+    text = (
+        "Every figure is out of sample, with its 95% interval over questions. Scores are losses, "
+        f"so lower is better. Gain is the {LOSSES[loss]} saved against the plain mean."
+    )
+    return Section("The pools compared", [text], [chart], table, findings=verdicts(contests, loss))
+
+
+def over_time(running: pl.DataFrame, loss: str) -> Section:
+    if running["time"].n_unique() < 2:
+        return Section("Score over time", ["The questions have no times to follow."])
+    # One bad pool would flatten the rest, so only the first and its nearest rival are followed.
+    ends = running.filter(pl.col("method") != "mean").group_by("method", maintain_order=True).last()
+    followed = [*ends["method"][:1], *ends[1:].sort("gain", "method")["method"].tail(1)]
+    method = pl.col("method")
+    scores = running.filter(method.is_in([*followed[:1], "mean"])).select("time", "score", "method")
+    drawn = [charts.lines(scores, "Recent score", LOSSES[loss])]
+    if followed:
+        gains = running.filter(method.is_in(followed)).select("time", "gain", "method")
+        drawn.append(charts.lines(gains, "Total gain over the plain mean", f"{LOSSES[loss]} saved"))
+    text = (
+        "The recent score is over the latest tenth of the questions. "
+        "A total gain that keeps rising is a pool that keeps beating the mean."
+    )
+    return Section("Score over time", [text], drawn)
+
+
+def accuracy(
+    points: Sequence[pl.DataFrame], errors: Sequence[pl.DataFrame] = (), group: object = None
+) -> Section:
+    """Forecast against actual for each frame's busiest forecasters, then error against error."""
+    drawn = []
+    for frame in points:
+        busiest = (
+            frame["forecaster"].value_counts().sort("count", "forecaster", descending=[True, False])
+        )
+        for name in busiest["forecaster"].head(4):
+            pairs = frame.filter(forecaster=name).select("forecast", "actual")
+            drawn.append(charts.scatter(pairs, name, ("forecast", "actual")))
+    drawn += [error_chart(frame) for frame in errors if len(frame)]
+    text = "The dashed line is the diagonal, and the solid one the best fit."
+    return Section(
+        "Forecast against actual" + ("" if group is None else f": {group}"), [text], drawn
+    )
+
+
+def error_chart(pairs: pl.DataFrame) -> Spec:
+    axes = (f"error of {pairs['forecaster'][0]}", f"error of {pairs['against'][0]}")
+    return charts.scatter(pairs.select("error", "rival_error"), "Error against error", axes)
+
+
+def explanation(
+    gains: pl.DataFrame, weights: pl.DataFrame, coefficients: pl.DataFrame, slope: float | None
+) -> Section:
+    text = [
+        "A weight of 1 is an equal share of the questions that a forecaster answered. A weight "
+        "below 0 means that the pool does better by leaning away from that source.",
+        "An ingredient's gain is how much worse the pool does out of sample without it. One whose "
+        "interval crosses 0 is within noise.",
+    ]
+    if slope is not None:
+        way = (
+            "too timid"
+            if slope > 1.05
+            else "too bold"
+            if slope < 0.95
+            else "about as bold as it should be"
+        )
+        text.insert(
+            0, f"The pool multiplies the crowd's log odds by {slope:.2f}: the crowd is {way}."
+        )
+    busiest = weights.sort("questions", descending=True, maintain_order=True).head(CHARTED_ROWS)
+    busiest = busiest.sort("weight", descending=True).select("forecaster", "weight")
+    drawn = [
+        charts.intervals(gains, "What each ingredient gained", "loss saved, 95% interval"),
+        charts.intervals(busiest, "Weights of the busiest forecasters", "weight", 1),
+    ]
+    folded = [("Gains", gains), ("Weights", weights), ("Coefficients", coefficients)]
+    return Section("What the pool learned", text, drawn, folded=folded)
+
+
+def _by_question(table: pl.DataFrame) -> pl.DataFrame:
+    """A row for each question, with its likeliest outcomes in words."""
+    name = pl.coalesce("title", "question") if "title" in table.columns else pl.col("question")
+    if "value" in table.columns:
+        return table.select(name.alias("question"), "value", "low", "high", "forecasters")
+    p, outcome = pl.col("probability"), pl.col("outcome")
+    percent = (
+        pl.when(p < 0.005)
+        .then(pl.lit("under 1"))
+        .when(p >= 0.995)
+        .then(pl.lit("over 99"))
+        .otherwise((p * 100).round().cast(pl.Int64).cast(pl.String))
+    )
+    implied = (
+        (outcome == "no")
+        & (pl.len().over("question") == 2)
+        & (outcome == "yes").any().over("question")
+    )
+    words = pl.format("{}: {}%", outcome, percent).sort_by(p, descending=True, maintain_order=True)
+    more = pl.when(pl.len() > LEADING_OUTCOMES).then(pl.lit(" · …")).otherwise(pl.lit(""))
+    return (
+        table.filter(~implied)
+        .group_by(id="question", maintain_order=True)
+        .agg(
+            name.first().alias("question"),
+            forecast=words.head(LEADING_OUTCOMES).str.join(" · ") + more,
+            forecasters=pl.first("forecasters"),
+        )
+        .drop("id")
+    )

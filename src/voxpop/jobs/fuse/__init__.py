@@ -1,0 +1,1 @@
+"""`fuse`: nowcasts from data streams."""

@@ -1,0 +1,146 @@
+"""A walk's forecasts as tables, among them ordinary `Estimates`, `Forecasts` and `Outcomes`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from voxpop.jobs.fuse.vintages import Vintages
+from voxpop.jobs.fuse.walk_forward import Forecast, Round, agent_names
+from voxpop.kernels.arrays import FloatArray, IntArray
+from voxpop.timeline.panel import DAY, to_datetimes
+
+INTERVAL = (0.05, 0.95)
+LEAST_CHANCE = 1e-6
+
+
+@dataclass(frozen=True)
+class Layout:
+    streams: Vintages
+    forecasts: list[Forecast]
+    region: str | None
+
+    @cached_property
+    def periods(self) -> IntArray:
+        return np.array([forecast.period for forecast in self.forecasts])
+
+    @cached_property
+    def rows(self) -> pl.DataFrame:
+        """`time, value, horizon, actual`, with each forecast's question and when it was made."""
+        times = self.streams.periods.times
+        day = "%Y-%m-%d" if not (times % DAY).any() else "%Y-%m-%dT%H:%M:%S%.f"
+        rows = pl.DataFrame(
+            {
+                "time": to_datetimes(times[self.periods]),
+                "value": [forecast.value for forecast in self.forecasts],
+                "horizon": [forecast.horizon for forecast in self.forecasts],
+                "actual": pl.Series(self.streams.actual[self.periods]).fill_nan(None),
+                "made": to_datetimes(self.streams.moments[[f.origin for f in self.forecasts]]),
+                "resolved_at": to_datetimes(self.streams.resolved_at[self.periods]),
+            }
+        )
+        words = pl.lit(self.region), pl.col("time").dt.to_string(day), pl.format("+{}", "horizon")
+        return rows.with_columns(question=pl.concat_str(words, separator=" ", ignore_nulls=True))
+
+    @cached_property
+    def opinions(self) -> FloatArray:
+        return np.array([forecast.opinions for forecast in self.forecasts])
+
+    def quantiles(self, levels: Sequence[float]) -> FloatArray:
+        wanted = np.array(levels)
+        return np.array([f.spread.quantiles(f.value, wanted) for f in self.forecasts])
+
+    def chances(self, cuts: Sequence[float], *, agents: bool = False) -> FloatArray:
+        """By forecast, forecaster and level; an agent has the market's spread about its value."""
+        below = [
+            f.spread.below(f.opinions if agents else np.array([f.value]), np.array(cuts))
+            for f in self.forecasts
+        ]
+        chances = np.maximum(np.diff(below, prepend=0, append=1), LEAST_CHANCE)
+        return np.asarray(chances / chances.sum(axis=2, keepdims=True))
+
+    def table(
+        self, threshold: float | None, quantiles: Sequence[float], cuts: Sequence[float]
+    ) -> pl.DataFrame:
+        low, high = self.quantiles(INTERVAL).T
+        table = self.rows.select("time", "value", low=low, high=high)
+        columns = {name: self.rows[name].to_numpy() for name in ("horizon", "actual")}
+        if threshold is not None:
+            columns["probability"] = self.chances([threshold])[:, 0, 1]
+        if quantiles:
+            names = [f"q{level:.15g}" for level in quantiles]
+            columns |= dict(zip(names, self.quantiles(quantiles).T, strict=True))
+        if cuts:
+            columns |= dict(zip(level_names(cuts), self.chances(cuts)[:, 0].T, strict=True))
+        return table.with_columns(**columns).fill_nan(None)
+
+    def numbers(self, method: str, quantiles: Sequence[float]) -> dict[str, pl.DataFrame]:
+        levels = sorted({0.5, *INTERVAL, *quantiles})
+        values = self.quantiles(levels)[:, None]
+        return {
+            "estimates": self._long([method], "quantile", levels, "value", values),
+            "agent_estimates": self._long(
+                agent_names(self.streams), "quantile", [0.5], "value", self.opinions[..., None]
+            ).drop("quantile"),
+            "outcomes": self._outcomes(value=pl.col("actual")),
+        }
+
+    def levels(self, method: str, cuts: Sequence[float]) -> dict[str, pl.DataFrame]:
+        names, agents = level_names(cuts), agent_names(self.streams)
+        level = pl.Series(names).gather(np.searchsorted(cuts, self.streams.actual[self.periods]))
+        theirs = self.chances(cuts, agents=True)
+        return {
+            "forecasts": self._long([method], "outcome", names, "probability", self.chances(cuts)),
+            "agent_forecasts": self._long(agents, "outcome", names, "probability", theirs),
+            "level_outcomes": self._outcomes(
+                outcome=pl.when(pl.col("actual").is_not_null()).then(level),
+                options=pl.lit("|".join(names)),
+            ),
+        }
+
+    def _long(
+        self, who: list[str], key: str, keys: Sequence[object], name: str, cells: FloatArray
+    ) -> pl.DataFrame:
+        row, forecaster, place = np.nonzero(~np.isnan(cells))
+        return pl.DataFrame(
+            {
+                "question": self.rows["question"].gather(row),
+                "forecaster": pl.Series(who).gather(forecaster),
+                "time": self.rows["made"].gather(row),
+                key: pl.Series(keys).gather(place),
+                name: cells[row, forecaster, place],
+            }
+        )
+
+    def _outcomes(self, **columns: pl.Expr) -> pl.DataFrame:
+        rows = self.rows.with_columns(topic=pl.format("horizon {}", "horizon"), **columns)
+        return rows.drop_nulls("actual").select("question", *columns, "resolved_at", "topic")
+
+
+def level_names(cuts: Sequence[float]) -> list[str]:
+    """A level holds its upper end.
+
+    >>> level_names([2, 4.5])
+    ['up to 2', 'over 2 to 4.5', 'over 4.5']
+    """
+    texts = [f"{cut:.15g}" for cut in cuts]
+    between = [f"over {low} to {high}" for low, high in pairwise(texts)]
+    return [f"up to {texts[0]}", *between, f"over {texts[-1]}"]
+
+
+def shares(streams: Vintages, rounds: list[Round]) -> dict[str, pl.DataFrame]:
+    """The share of the capital in each period, by agent and by stream."""
+    times = to_datetimes(streams.periods.times[[r.forecasts[0].origin for r in rounds]])
+
+    def long(heading: str, names: list[str], cells: FloatArray) -> pl.DataFrame:
+        row, place = np.nonzero(cells)
+        named = pl.Series(heading, names).gather(place)
+        return pl.DataFrame([times.gather(row), named, pl.Series("share", cells[row, place])])
+
+    return {
+        "capital": long("agent", agent_names(streams), np.array([r.capital for r in rounds])),
+        "streams": long("stream", streams.names, np.array([r.sources for r in rounds])),
+    }

@@ -1,0 +1,1 @@
+"""`integrity`: wash trading, copying, blocs and marking the close."""

@@ -1,0 +1,1 @@
+"""`mine`: a game's telemetry."""

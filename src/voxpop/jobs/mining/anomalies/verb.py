@@ -1,0 +1,80 @@
+"""`anomalies`: players who may be bots or gold farmers, and unusual days."""
+
+from datetime import datetime
+from functools import partial
+from itertools import chain
+from typing import Unpack
+
+import polars as pl
+
+from voxpop.errors import InputError
+from voxpop.jobs.mining import parts, traits
+from voxpop.jobs.mining.anomalies import days, page
+from voxpop.jobs.mining.anomalies.scores import LEAD, screen
+from voxpop.jobs.mining.anomalies.signs import of_columns, of_events
+from voxpop.jobs.mining.features import Histories, Plan
+from voxpop.jobs.mining.overview.activity import by_period, days_of
+from voxpop.jobs.mining.telemetry import Telemetry, TelemetryOptions
+from voxpop.notes import count, some
+from voxpop.options import Source
+from voxpop.pipeline.result import Result
+
+FEWEST_PLAYERS = 20
+
+
+@parts.shared_out
+def anomalies(source: Source, **options: Unpack[TelemetryOptions]) -> Result:
+    """Players by how much they look like bots or farmers: `player, score, reason, lead`.
+
+    No labels are needed, and a `lead` is worth a look but proves nothing. Parts: each lead's
+    `signs`, the game's unusual `days`, and what was `expected` of every day.
+    """
+    t = Telemetry.of(source, options)
+    own = traits.own_traits(t.players, t.notes)
+    if flags := [traits.words(name) for name in own if name.startswith(traits.FLAG)]:
+        t.notes.append(f"Did not use {some(flags, 8)}, as a yes or no may be a label.")
+    if own := [name for name in own if name.startswith(traits.COLUMN)]:
+        used = some([*map(traits.words, own)], 20)
+        t.notes.append(f"Scored {used} as quantities. Drop any label or code with --ignore.")
+    played, daily, plan = None, pl.DataFrame(), None
+    if t.events is not None and t.end is not None:
+        plan = Plan.of(t.events, t.end)
+        played, daily = _of_log(t.events, t.end, plan, t.notes)
+    elif not own:
+        raise InputError(
+            "The table of players has no column of quantities.",
+            "Give figures such as hours played, or a log of events.",
+        )
+    known = traits.gather(played, t.players, own, t.notes)
+    logged = of_events(known, plan) if plan else ()
+    table, signs = screen(known["player"], chain(logged, of_columns(known, own)))
+    t.notes.append(
+        f"{len(signs['player'].unique()):,} of {count(len(table), 'player')} scored {LEAD:g} or "
+        "more. These are leads to check, not proof."
+    )
+    if len(table) < FEWEST_PLAYERS:
+        t.notes.append(f"With under {FEWEST_PLAYERS} players, little is known of what is usual.")
+    expected = days.expectations(daily)
+    unusual = days.unusual(expected)
+    if len(unusual):
+        t.notes.append(f"Found {count(len(unusual), 'unusual day')}; see --show days.")
+    describe = partial(page.sections, table, signs, unusual, expected)
+    return t.result("Anomalies", table, describe, signs=signs, days=unusual, expected=expected)
+
+
+def _of_log(
+    events: pl.LazyFrame, end: datetime, plan: Plan, notes: list[str]
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The players' features and each whole day's figures, from one sort of the log."""
+
+    def of_part(part: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+        histories = Histories.of(part, plan)
+        return histories.at(end), days_of(histories)
+
+    found = parts.each(of_part, events.select(plan.columns))
+    played, each_day = map(pl.concat, zip(*found, strict=True))
+    last = events.select(pl.max("time")).collect(engine="streaming").item()
+    whole = days.whole_days(by_period(each_day, "day", "1d"), last)
+    if len(whole) < days.FEWEST_DAYS:
+        notes.append(f"Did not look for unusual days, which takes {days.FEWEST_DAYS} whole ones.")
+    return played.sort("player"), whole

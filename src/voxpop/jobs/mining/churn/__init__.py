@@ -1,0 +1,1 @@
+"""`mine churn`, `convert` and `value`."""

@@ -1,0 +1,189 @@
+"""`churn`, `convert` and `value`: what each active player will do next."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+from typing import Unpack
+
+import polars as pl
+
+from voxpop.errors import InputError
+from voxpop.jobs.mining.churn import page
+from voxpop.jobs.mining.churn.model import Predictor
+from voxpop.jobs.mining.churn.target import MEASURES, Asked, spoken
+from voxpop.jobs.mining.churn.training import Outlook, moment_of, when
+from voxpop.jobs.mining.features import Plan, events_of
+from voxpop.jobs.mining.learning.encoding import Encoding, commonest
+from voxpop.jobs.mining.learning.learner import METHODS
+from voxpop.jobs.mining.learning.svm import SAMPLING
+from voxpop.jobs.mining.parts import shared_out
+from voxpop.jobs.mining.telemetry import Telemetry, TelemetryOptions
+from voxpop.kernels.checks import choice
+from voxpop.notes import count, listed_names, some
+from voxpop.options import Source
+from voxpop.pipeline.result import Result, check_target, write_text
+from voxpop.tables.headings import find
+from voxpop.timeline.cutoffs import parse_duration
+
+HORIZON = "14d"
+TITLES = {"churn": "Churn", "convert": "Conversion", "value": "Future value"}
+
+
+class PredictingOptions(TelemetryOptions, total=False):
+    horizon: str | timedelta | None  # How far to look ahead, and back for who is active.
+    traits: str | Sequence[str] | None  # Columns that were known all along, such as a country.
+    model: str | Path | None  # A saved model to apply, in place of learning one.
+    save_model: str | Path | None
+
+
+@shared_out
+def churn(source: Source, *, method: str = "auto", **options: Unpack[PredictingOptions]) -> Result:
+    """`player, probability, reason`: the chance of no event in the next `horizon` (14 days).
+
+    There is a row for each player who was active in the last one. Parts: `reasons`, and from a
+    test on the latest horizon, `validation`, `buckets`, `curve` and `decomposition`.
+    """
+    return _predict(source, Asked("churn"), method, options)
+
+
+@shared_out
+def convert(
+    source: Source,
+    *,
+    event: str | None = None,
+    first: bool = False,
+    method: str = "auto",
+    **options: Unpack[PredictingOptions],
+) -> Result:
+    """As `churn`, but the chance of an `event`, by default a purchase.
+
+    With `first`, only of the players who have never had one.
+    """
+    return _predict(source, Asked("convert", event, first=first), method, options)
+
+
+@shared_out
+def value(
+    source: Source,
+    *,
+    event: str | None = None,
+    measure: str | None = None,
+    **options: Unpack[PredictingOptions],
+) -> Result:
+    """`player, value, reason`: each active player's expected spend or play in the next `horizon`.
+
+    The `measure` is the sum of `value`, the number of `events`, or the `hours` played. By default
+    it is the value of purchases; with none, of all events; and with no values, their number.
+    """
+    measure = choice(measure, MEASURES, "measure") if measure else None
+    if measure == "hours" and event is not None:
+        raise InputError("Hours are those of whole sessions.", "Leave out --event.")
+    return _predict(source, Asked("value", event, measure), "auto", options)
+
+
+def _predict(source: Source, asked: Asked, method: str, options: PredictingOptions) -> Result:
+    typed, named = options.pop("horizon", None), listed_names(options.pop("traits", None))
+    model, save_model = options.pop("model", None), options.pop("save_model", None)
+    method = choice(method, METHODS, "method")
+    horizon = parse_duration(HORIZON if typed is None else typed) // timedelta(microseconds=1)
+    if not horizon:
+        raise InputError("The horizon is zero.", "Give a length of time, such as 14d.")
+    if method == "svm" and save_model is not None:
+        raise InputError("Only the default method's models can be saved.", "Leave out --method.")
+    saved = None if model is None else Predictor.load(Path(model))
+    if saved is not None:
+        changed = named or method != "auto" or (typed is not None and horizon != saved.goal.horizon)
+        if changed or not asked.allows(saved.goal):
+            raise InputError(
+                f"The model gives {saved.goal.question}, and its settings are fixed.",
+                f"Use it with mine {saved.goal.task} and no other settings, or learn a new one.",
+                file=str(model),
+            )
+        horizon = saved.goal.horizon
+
+    telemetry = Telemetry.of(source, options)
+    telemetry = replace(telemetry, inputs=(*telemetry.inputs, *[str(model)] * bool(model)))
+    if save_model is not None:
+        check_target(Path(save_model), (".json",), telemetry.inputs)
+    (events, as_of), notes, seed = events_of(telemetry, asked.task), telemetry.notes, telemetry.seed
+    outlook = Outlook.of(events, telemetry.players, as_of, horizon, seed, notes)
+    if saved is None:
+        goal = asked.goal(horizon, events, notes)
+        plan, traits = with_columns(Plan.of(events, as_of).keeping(goal.event), outlook, named)
+        predictor, trial, players, x = outlook.learn(goal, plan, traits, method)
+        notes += [SAMPLING] * (method == "svm")
+    else:
+        _check_fits(saved, outlook, replaying=options.get("as_of") is not None)
+        predictor, trial, (players, x) = saved, None, outlook.apply(saved)
+
+    goal, found = predictor.goal, predictor.learner.predict(x)
+    name = "value" if goal.task == "value" else "probability"
+    table = pl.DataFrame({"player": players, name: found.value, "reason": found.reason})
+    table = table.sort(name, descending=True, maintain_order=True)
+    parts = {"reasons": predictor.learner.ranking(found.weight)}
+    summary = (
+        f"This is {goal.question} as of {when(outlook.end)}, for the "
+        f"{count(len(table), 'player')} active in the last {spoken(horizon)}"
+        f"{' who never had one' * goal.first}."
+    )
+    notes.append(summary)
+    test = None
+    if trial is not None:
+        parts |= trial.of_amounts(seed) if goal.task == "value" else trial.of_chances(seed)
+        test = page.Test(
+            f"Tested on {count(len(trial.y), 'player')} as of {when(outlook.end - horizon)}, with "
+            "a model of what was known then",
+            "the last period repeated" if goal.task == "value" else "recency alone",
+            float(trial.model.mean()),
+            float(trial.y.mean()),
+        )
+        notes.append(test.verdict(parts["validation"]))
+    if save_model is not None:
+        write_text(Path(save_model), predictor.to_text())
+    return telemetry.result(
+        TITLES[goal.task], table, lambda: page.page(table, summary, test, parts), **parts
+    )
+
+
+def _check_fits(saved: Predictor, outlook: Outlook, *, replaying: bool) -> None:
+    logged = outlook.events.collect_schema()
+    if absent := [name for name in saved.plan.columns if name not in logged]:
+        raise InputError(
+            f"The model needs {some(absent)}, which the log lacks.", "Learn a new one."
+        )
+    learned = f"The model learned from events up to {saved.learned_until:%Y-%m-%d %H:%M}"
+    if replaying and moment_of(outlook.end) < saved.learned_until:
+        raise InputError(
+            f"{learned}, so it knows what came after --as-of.", "Learn one with that --as-of."
+        )
+    outlook.notes.append(f"{learned}, and was not tested on this log.")
+    if outlook.end - outlook.census.first.min() < 2 * saved.goal.horizon:
+        outlook.notes.append("This log is short, so every player looks new. Give their whole past.")
+
+
+def with_columns(plan: Plan, outlook: Outlook, named: list[str]) -> tuple[Plan, Encoding]:
+    """The log's numbers that change as people play are used, and other columns only if named."""
+    players = outlook.players if outlook.players is not None else pl.DataFrame({"player": []})
+    census, schema, theirs = outlook.census, outlook.events.collect_schema(), players.columns[1:]
+    known = [*theirs, *census.fixed, *census.changing]
+    chosen = {find(name, known) or _no_column(name, known) for name in named}
+    logged = [name for name in census.fixed if name in chosen and name not in theirs]
+    labels = {
+        name: commonest(outlook.events.group_by(label=name).len().collect(engine="streaming"))
+        for name in logged
+        if schema[name] == pl.String
+    }
+    numbers = [*census.changing, *(name for name in logged if name not in labels)]
+    if unused := [name for name in dict.fromkeys([*theirs, *census.fixed]) if name not in chosen]:
+        outlook.notes.append(
+            f"Did not learn from {some(unused, 8)}, as a column that was filled in later would "
+            "leak the future. Add any that was known all along with --trait."
+        )
+    traits = Encoding.of([players[name] for name in theirs if name in chosen], outlook.notes)
+    return replace(plan, numbers=numbers, labels=labels), traits
+
+
+def _no_column(name: str, known: list[str]) -> str:
+    remedy = f"Choose from {some(known, 12)}." if known else "Leave it out."
+    raise InputError(f'--trait names "{name}", but there is no such further column.', remedy)

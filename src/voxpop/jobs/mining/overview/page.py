@@ -1,0 +1,135 @@
+"""What a game's overview shows on a page."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from voxpop.display import charts
+from voxpop.display.charts import Spec
+from voxpop.display.sections import CHARTED_ROWS, Section
+from voxpop.display.tables import figure
+from voxpop.notes import count
+
+CHARTED_LEVELS, MOST_DAYS = 60, 1500
+
+
+def sections(
+    table: pl.DataFrame, parts: Mapping[str, pl.DataFrame], players: int, by: str | None
+) -> list[Section]:
+    found = [_groups(table, by) if by else _figures(table, players)]
+    if "daily" in parts:
+        found += [_activity(parts["daily"], parts["monthly"]), _retention(parts), _doings(parts)]
+    if "levels" in parts:
+        found.append(_levels(parts["levels"]))
+    if "content" in parts:
+        text = "The least used come first. With --catalogue FILE, what nobody used is listed too."
+        found.append(Section("Little-used content", [text], table=parts["content"]))
+    if "countries" in parts:
+        top = parts["countries"].select("country", "players").head(CHARTED_ROWS)
+        chart = charts.intervals(top, "Players by country", "players")
+        found.append(Section("Countries", charts=[chart], table=parts["countries"]))
+    if "circles" in parts:
+        text = "Players who keep turning up in the same party or match on the same day."
+        found.append(Section("Groups who play together", [text], table=parts["circles"]))
+    return found
+
+
+def _figures(table: pl.DataFrame, players: int) -> Section:
+    text = f"Means and shares over {count(players, 'player')}, with 95% intervals."
+    return Section("The game in figures", [text], table=_written(table))
+
+
+def _groups(table: pl.DataFrame, by: str) -> Section:
+    clear = table.filter(pl.col("p_value") < 0.05).sort("p_value")
+    text = [
+        f"{row['group']} has {'higher' if row['difference'] > 0 else 'lower'} {row['measure']} "
+        f"than the first group: {figure(row['value'], 3)} against "
+        f"{figure(row['value'] - row['difference'], 3)}."
+        for row in clear.head(5).iter_rows(named=True)
+    ] or ["No difference between the groups is larger than chance could make it."]
+    text.append(
+        "Intervals are 95%, and the p-values allow for the number of comparisons. A difference "
+        "shows a cause only if players were put in the groups at random."
+    )
+    base = pl.col("value") - pl.col("difference")
+    relative = table.filter(base > 0).select(
+        pl.format("{}: {}", "group", "measure") if table["group"].n_unique() > 2 else "measure",
+        pl.col("^difference.*$") / base * 100,
+    )
+    chart = charts.intervals(relative.head(2 * CHARTED_ROWS), "Differences", "% of the first group")
+    return Section(f"Groups by {by}", text, [chart] if len(relative) else [], _written(table))
+
+
+def _written(table: pl.DataFrame) -> pl.DataFrame:
+    """As text, since shares and totals in one column need different digits."""
+    figures = [
+        pl.Series(column.name, [None if x is None else figure(x, 3) for x in column], pl.String)
+        for column in table.select(pl.col(pl.Float64).exclude("p_value"))
+    ]
+    return table.with_columns(figures)
+
+
+def _activity(daily: pl.DataFrame, monthly: pl.DataFrame) -> Section:
+    days = daily.tail(MOST_DAYS).with_columns(pl.col("day").cast(pl.Datetime))
+    people = days.select("day", all="players", new="new_players").unpivot(index="day")
+    return Section(
+        "Players and play over time",
+        ["Days are in UTC. At the start of a log, everyone looks new."],
+        [
+            charts.lines(people.select("day", "value", "variable"), "Daily players", "players"),
+            charts.lines(days.select("day", pl.col("minutes") / 60), "Time played", "hours a day"),
+        ],
+        monthly,
+        [("Each day", daily)],
+    )
+
+
+def _retention(parts: Mapping[str, pl.DataFrame]) -> Section:
+    text = (
+        "The share of players who played on the very day so many days after their first. A player "
+        "counts only once that day is over."
+    )
+    drawn = []
+    if "retention" in parts:
+        curve = parts["retention"]
+        points = curve.select("day", "retention", "low", "high", *["group"] * ("group" in curve))
+        drawn = [_band(points, "Retention", ("days after the first", "share who played"))]
+    return Section("Retention by cohort", [text], drawn, parts["cohorts"])
+
+
+def _doings(parts: Mapping[str, pl.DataFrame]) -> Section:
+    table = parts["activities"]
+    text = (
+        "The time until a player's next event counts for the one before it, unless it is over 30 "
+        "minutes. last_seen is how many players did this last, and have been away a week since."
+    )
+    top = table.select("event", "hours").head(CHARTED_ROWS)
+    drawn = [charts.intervals(top, "Where the time goes", "hours")] if len(top) > 1 else []
+    folded = [("What players do next", parts["next"])] if "next" in parts else []
+    return Section("What players do", [text], drawn, table, folded)
+
+
+def _levels(levels: pl.DataFrame) -> Section:
+    text = [
+        "Of the players who reached a level, the share who went no further and have been away for "
+        "a week. Those who are still at it are left out."
+    ]
+    worst = levels.filter(pl.col("stopped") > 0).sort("low", descending=True, maintain_order=True)
+    for row in worst.head(1).iter_rows(named=True):
+        text.append(f"The surest trouble is at {row['level']}, which loses {row['drop_out']:.0%}.")
+    columns = ("level", "drop_out", "low", "high")
+    if levels["level"].dtype.is_numeric():
+        chart = _band(levels.select(columns).head(CHARTED_LEVELS), "Drop-out", ("level", "share"))
+    else:
+        chart = charts.intervals(worst.select(columns).head(CHARTED_ROWS), "Drop-out", "share")
+    return Section("Where players drop out", text, [chart] if len(worst) else [], levels)
+
+
+def _band(table: pl.DataFrame, title: str, axes: tuple[str, str]) -> Spec:
+    """A share with its interval, along an axis that is no share and so has no diagonal."""
+    chart = charts.reliability(table, title, axes, curve=True)
+    layers = chart["layer"][1:]
+    for layer in layers:
+        layer["encoding"]["x"] = {"field": "x", "type": "quantitative", "title": axes[0]}
+        layer["encoding"]["y"] = layer["encoding"]["y"] | {"scale": {"zero": True}}
+    return chart | {"layer": layers}

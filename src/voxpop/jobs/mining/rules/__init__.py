@@ -1,0 +1,1 @@
+"""`mine rules`: frequent itemsets and association rules."""

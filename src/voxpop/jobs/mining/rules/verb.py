@@ -1,0 +1,93 @@
+"""`mine.rules`: what goes with what."""
+
+from typing import Unpack
+
+from voxpop.errors import InputError, NothingLeft
+from voxpop.jobs.mining.rules import page
+from voxpop.jobs.mining.rules.association import MOST_RULES, itemset_table, rule_table
+from voxpop.jobs.mining.rules.baskets import baskets_of, files_in
+from voxpop.jobs.mining.rules.itemsets import chosen_support, frequent, too_many
+from voxpop.jobs.mining.telemetry import TelemetryOptions, checked
+from voxpop.notes import count
+from voxpop.options import Source
+from voxpop.pipeline.result import Result
+
+CONFIDENCE, SIZE = 0.25, 3
+
+
+def rules(
+    source: Source,
+    *,
+    min_support: float | None = None,
+    min_confidence: float = CONFIDENCE,
+    max_size: int | None = None,
+    basket: str | None = None,
+    item: str | None = None,
+    separator: str | None = None,
+    **options: Unpack[TelemetryOptions],
+) -> Result:
+    """Association rules: `antecedent, consequent, support, confidence, lift`. Part: `itemsets`.
+
+    `source` is files with a basket to a line, a list of lists, a table of `basket` and `item`, or
+    events, where `basket` is "player" (the default), "session" or a column. With no `min_support`,
+    one is chosen that gives a few thousand itemsets, of three items at most unless `max_size` says.
+
+    >>> meals = [["tea", "milk"], ["tea", "milk", "bun"], ["bun"], ["bun", "milk"]]
+    >>> rules(meals, min_support=0.5, min_confidence=0.9).table.row(0)[:4]
+    ('tea', 'milk', 0.5, 1.0)
+    """
+    checked(options)
+    _check(min_support, min_confidence, max_size)
+    notes: list[str] = []
+    baskets = baskets_of(source, basket, item, separator, options, notes)
+    if not len(baskets):
+        raise NothingLeft("There is no basket with an item in it.", "Check the input and --where.")
+    if min_support is None:
+        max_size = max_size or SIZE
+        min_support = chosen_support(baskets, max_size)
+        notes.append(
+            f"Chose --min-support {min_support:g} with --max-size {max_size}. Given a support, "
+            "itemsets of any size are found."
+        )
+    sets = frequent(baskets, min_support, max_size)
+    listed = itemset_table(sets)
+    table = rule_table(sets, listed["itemset"], min_confidence)
+    if table is None:
+        raise too_many(baskets, min_support, max_size, f"{MOST_RULES:,} rules")
+    listed = listed.sort("baskets", "size", "itemset", descending=[True, False, False])
+    summary = (
+        f"In {count(len(baskets), 'basket')}, found {count(len(sets), 'itemset')} with a support "
+        f"of at least {min_support:g}, and {count(len(table), 'rule')} with a confidence of at "
+        f"least {min_confidence:g}."
+    )
+    notes.append(summary)
+    if table.is_empty():
+        paired = (sets.size > 1).any()
+        notes.append(
+            "Lower --min-confidence to see rules."
+            if paired
+            else "No two items go together so often. Lower --min-support, or check --item."
+        )
+    exclude = options.get("exclude")
+    return Result(
+        title="Association rules",
+        table=table,
+        notes=tuple(dict.fromkeys(notes)),
+        parts={"itemsets": listed},
+        inputs=(
+            *files_in(source),
+            *([] if isinstance(exclude, list | tuple) else files_in(exclude)),
+        ),
+        describe=lambda: page.sections(table, listed, summary),
+    )
+
+
+def _check(support: float | None, confidence: float, size: int | None) -> None:
+    if support is not None and not 0 < support <= 1:
+        rule = f"--min-support is {support:g}, but a support is above 0 and at most 1."
+        raise InputError(rule, "Give a share of the baskets, such as 0.01 for 1%.", value=support)
+    if not 0 <= confidence <= 1:
+        rule = f"--min-confidence is {confidence:g}, but a confidence is from 0 to 1."
+        raise InputError(rule, "Give a share, such as 0.5 for 50%.", value=confidence)
+    if size is not None and (size < 1 or size % 1):
+        raise InputError(f"--max-size is {size}.", "Give a whole number from 1 up.", value=size)

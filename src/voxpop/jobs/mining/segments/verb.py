@@ -1,0 +1,109 @@
+"""`segments`: the kinds of player that a game has."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+import polars as pl
+
+from voxpop.errors import InputError
+from voxpop.jobs.mining import traits
+from voxpop.jobs.mining.features import Plan, player_features
+from voxpop.jobs.mining.parts import shared_out
+from voxpop.jobs.mining.segments import descriptions, page
+from voxpop.jobs.mining.segments.clusters import (
+    MOST_ASKED,
+    chosen_traits,
+    coordinates,
+    learn,
+    nearest,
+)
+from voxpop.jobs.mining.segments.model import Segments
+from voxpop.jobs.mining.telemetry import Telemetry, TelemetryOptions
+from voxpop.notes import some
+from voxpop.options import Source
+from voxpop.pipeline.result import Result, check_target, write_text
+
+# Below this silhouette, segments are slices of one crowd.
+BLURRED = 0.3
+
+
+@shared_out
+def segments(
+    source: Source,
+    *,
+    segments: int | None = None,
+    model: str | Path | None = None,
+    save_model: str | Path | None = None,
+    **options: Unpack[TelemetryOptions],
+) -> Result:
+    """Each player's segment: `player, segment, name`. Segment 1 was the largest when it was found.
+
+    The number of `segments` is chosen unless it is given. Parts: the `segments` in words, their
+    `profiles` in figures, and the `choice` of their number.
+    """
+    if segments is not None and model is not None:
+        raise InputError("A saved model has its own number of segments.", "Leave out --segments.")
+    if segments is not None and segments not in range(2, MOST_ASKED + 1):
+        raise InputError(f"--segments is {segments}.", f"Give a number from 2 to {MOST_ASKED}.")
+    saved = None if model is None else Segments.load(Path(model))
+    t = Telemetry.of(source, options)
+    t = t if model is None else replace(t, inputs=(*t.inputs, str(model)))
+    if save_model is not None:
+        check_target(Path(save_model), (".json",), t.inputs)
+    if saved is None:
+        plan, played = None, None
+        if t.events is not None and t.end is not None:
+            plan = Plan.of(t.events, t.end)
+            played = player_features(t.events, t.end, plan)
+        own = traits.own_traits(t.players, t.notes)
+        known = traits.gather(played, t.players, own, t.notes)
+        axes, centres, choice = learn(known, chosen_traits(plan, own), segments, t.seed)
+        _remark(choice, t.notes)
+    else:
+        plan, axes, centres, choice = saved.plan, saved.axes, saved.centres, pl.DataFrame()
+        known = _known_to(saved, t)
+    x = coordinates(axes, known)
+    labels = nearest(x, centres)
+    profile = descriptions.profiles(known, axes, x, labels)
+    names = saved.names if saved else descriptions.names(profile, len(centres))
+    if save_model is not None:
+        write_text(Path(save_model), Segments(plan, axes, centres, names).to_text())
+    table = known.select("player", segment=labels + 1, name=pl.Series(names).gather(labels))
+    summary = _summary(names, np.bincount(labels, minlength=len(names)), profile)
+    profile = profile.with_columns(trait=pl.Series(map(traits.words, profile["trait"])))
+    describe = partial(page.sections, summary, profile, choice)
+    return t.result("Segments", table, describe, segments=summary, profiles=profile, choice=choice)
+
+
+def _remark(choice: pl.DataFrame, notes: list[str]) -> None:
+    number, silhouette = choice.filter("chosen").select("segments", "silhouette").row(0)
+    notes.append(f"Made {number} segments, which --show segments describes.")
+    if silhouette < BLURRED:
+        notes.append(
+            f"The segments shade into one another (silhouette {silhouette:.2f}), so take them as "
+            "handy slices and not as distinct kinds of player."
+        )
+
+
+def _known_to(saved: Segments, t: Telemetry) -> pl.DataFrame:
+    if saved.plan is None:
+        if t.players is None:
+            raise InputError("This model was made from a table of players.", "Give such a table.")
+        return traits.gather(None, t.players, saved.own, t.notes)
+    if t.events is None or t.end is None:
+        raise InputError("This model was made from a log of events.", "Give such a log.")
+    seen = t.events.select(pl.col("event").cast(pl.String).unique()).collect(engine="streaming")
+    if absent := sorted({*saved.plan.kinds} - {*seen["event"]}):
+        t.notes.append(f"The model knows events that this log lacks: {some(absent)}.")
+    played = player_features(t.events, t.end, saved.plan)
+    return traits.gather(played, t.players, saved.own, t.notes)
+
+
+def _summary(names: list[str], sizes: np.ndarray, profile: pl.DataFrame) -> pl.DataFrame:
+    numbers = range(1, len(names) + 1)
+    told = [descriptions.description(profile, n) if sizes[n - 1] else None for n in numbers]
+    columns = {"players": sizes, "share": sizes / sizes.sum(), "description": told}
+    return pl.DataFrame({"segment": numbers, "name": names, **columns})

@@ -1,0 +1,1 @@
+"""`news`: jumps in prices."""

@@ -1,0 +1,1 @@
+"""`report` and `demo`: every job that the data allows, on one page."""

@@ -1,0 +1,68 @@
+"""`demo`: the report on simulated data."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from voxpop.display.sections import Section
+from voxpop.errors import InputError
+from voxpop.jobs.fuse.verb import fuse
+from voxpop.jobs.report.verb import report
+from voxpop.kernels.checks import choice
+from voxpop.pipeline.result import Result, write_table
+from voxpop.samples import epidemic
+from voxpop.samples.bookmakers import league
+from voxpop.samples.crowd import tournament
+from voxpop.samples.hollywood import awards, movies
+from voxpop.samples.market import claims
+from voxpop.samples.pick_six import pick_six
+from voxpop.samples.telemetry import play
+from voxpop.samples.traders import exchange
+
+SIMULATED = "All of this data is simulated. No figure here describes real people or events."
+
+# Each takes a seed, and gives its tables by file name.
+GAMES: dict[str, Callable[..., dict[str, pl.DataFrame]]] = {
+    "tournament": tournament,
+    "bookmakers": league,
+    "awards": awards,
+    "claims": claims,
+    "movies": movies,
+    "pick-six": pick_six,
+    "traders": exchange,
+    "flu": epidemic.outbreaks,
+    "telemetry": play,
+}
+
+
+def demo(game: str = "tournament", *, seed: int = 0, data: str | Path | None = None) -> Result:
+    """The report on a seeded, simulated crowd. `data` names a folder to write its files to."""
+    game = choice(game, GAMES, "game")
+    tables = GAMES[game](seed=abs(seed))
+    frames = [table for name, table in tables.items() if name != "texts"]
+    if game == "flu":
+        result = fuse(frames, epidemic.TARGET, horizon=2, threshold=epidemic.THRESHOLD, seed=seed)
+    else:
+        result = report(frames, seed=seed, facts=["screens"] if game == "movies" else None)
+    if data is not None:
+        _write(tables, Path(data))
+    return replace(
+        result,
+        title=f"{result.title} on simulated data",
+        notes=(SIMULATED, *result.notes),
+        describe=lambda: [Section("", [SIMULATED]), *result.describe()],
+    )
+
+
+def _write(tables: dict[str, pl.DataFrame], folder: Path) -> None:
+    """Into a new or empty folder only, as these names are just what real files would be called."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make this folder ({error.strerror}).", file=str(folder)) from None
+    if any(folder.iterdir()):
+        raise InputError("This folder is not empty.", "Name a new one.", file=str(folder))
+    for name, table in tables.items():
+        write_table(table, folder / f"{name}.csv")

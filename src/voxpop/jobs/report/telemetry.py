@@ -1,0 +1,79 @@
+"""`report` on telemetry: every mining job that the log allows, on one page."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any, cast
+
+import polars as pl
+
+from voxpop.display.sections import Section
+from voxpop.errors import InputError
+from voxpop.jobs.mining.anomalies.verb import anomalies
+from voxpop.jobs.mining.churn.verb import churn
+from voxpop.jobs.mining.overview.verb import overview
+from voxpop.jobs.mining.rules.verb import rules
+from voxpop.jobs.mining.segments.verb import segments
+from voxpop.jobs.mining.telemetry import Telemetry, TelemetryOptions
+from voxpop.options import Options, Source
+from voxpop.pipeline.result import Result
+
+LISTED = 10
+# Among other jobs' sections, each must say whose it is.
+_TITLES = {
+    "The players": "Who is likely to leave",
+    "How far to trust it": "How far to trust the churn model",
+    "Calibration": "Calibration of the churn model",
+    "The main reasons": "Why players leave",
+}
+
+
+def report(source: Source, by: str | None, options: Options) -> Result:
+    """`overview`, with `churn`, `segments`, `anomalies` and `rules` as further parts."""
+    given: dict[str, Any] = dict(options)
+    for name in given.keys() - TelemetryOptions.__optional_keys__:
+        raise InputError(f"--{name.replace('_', '-')} does not apply to events.", "Leave it out.")
+    telemetry = Telemetry.of(source, cast(TelemetryOptions, given))
+    summary = overview(telemetry, by=by)
+    jobs: dict[str, Callable[[Telemetry], Result]] = {
+        "churn": churn,
+        "segments": segments,
+        "anomalies": anomalies,
+        "rules": partial(rules, basket="session"),
+    }
+    if telemetry.events is None:
+        del jobs["churn"]
+    if "next" not in summary.parts:
+        del jobs["rules"]
+    found, notes = {}, [*summary.notes]
+    for name, job in jobs.items():
+        try:
+            found[name] = job(telemetry)
+            notes += found[name].notes
+        except InputError as error:
+            notes.append(f"Left out {name}. {error.rule}")
+
+    def describe() -> list[Section]:
+        briefs = (section for name, one in found.items() for section in _brief(name, one))
+        return [*summary.describe(), *briefs]
+
+    parts: dict[str, pl.DataFrame] = {name: result.table for name, result in found.items()}
+    return replace(
+        summary,
+        title="Game report",
+        notes=tuple(dict.fromkeys(notes)),
+        parts={**summary.parts, **parts},
+        describe=describe,
+    )
+
+
+def _brief(name: str, result: Result) -> list[Section]:
+    """The job's sections, with no more than the top of its lists of players."""
+    sections = []
+    for section in result.describe():
+        table, title = section.table, _TITLES.get(section.title, section.title)
+        if table is not None and "player" in table.columns and len(table) > LISTED:
+            more = f"The first {LISTED} are listed. For everyone, run voxpop mine {name}."
+            section = replace(section, table=table.head(LISTED), text=[*section.text, more])
+        sections.append(replace(section, title=title))
+    return sections

@@ -1,0 +1,140 @@
+"""`report`: every job that the data allows, on one page."""
+
+from dataclasses import replace
+from typing import Any, Unpack
+
+import numpy as np
+
+from voxpop import progress
+from voxpop.display import sections
+from voxpop.display.sections import Finding
+from voxpop.errors import InputError
+from voxpop.evaluation.methods import main_loss
+from voxpop.jobs.forecast import backtest as backtesting
+from voxpop.jobs.forecast import forecast, page
+from voxpop.jobs.fuse.verb import fuse
+from voxpop.jobs.integrity import verb as integrity
+from voxpop.jobs.news import verb as news
+from voxpop.jobs.score import calibration, pick_six, prices, score
+from voxpop.jobs.traders import verb as traders
+from voxpop.options import Options, Source, checked, for_reading
+from voxpop.pipeline.result import Result, finished
+from voxpop.pipeline.selection import said
+from voxpop.pipeline.study import Study
+from voxpop.readers import read
+from voxpop.readers.telemetry import is_large_log
+from voxpop.timeline.panel import ALWAYS, Panel
+
+# A few sources that each move this often on a question are treated as markets.
+MOST_MARKETS, LEAST_UPDATES = 5, 10
+STREAM_OPTIONS = {"as_of", "since", "seed", "columns", "ignore", "date_order", "decimal", "strict"}
+UNTESTED = Finding(
+    "These forecasts are untested.",
+    "No question has resolved, so there is no evidence yet of how far to trust the pool.",
+)
+
+
+def report(
+    source: Source, *, by: str | None = None, target: str | None = None, **options: Unpack[Options]
+) -> Result:
+    """The forecasts and how far to trust them. `.save("report.html")` writes the page.
+
+    The table is `forecast`'s. Parts: `backtest`, `verdicts`, `leaderboard`, `ingredients` and
+    `weights`; for markets `prices` and `news`; for ballots `consensus` and `pick_six`; for trades
+    `traders` and `integrity`. For streams, name the `target`, and the result is `fuse`'s.
+    For events or a table of players, it is `mine.overview`'s, with the other mining jobs as parts.
+    """
+    if target is not None:
+        given: dict[str, Any] = dict(checked(options))
+        for name in given.keys() - STREAM_OPTIONS:
+            raise InputError(
+                f"--{name.replace('_', '-')} does not apply to streams.", "Leave it out."
+            )
+        return fuse(source, target, by=by, start=given.pop("since", None), **given)
+    options = checked(options)
+    if is_large_log(source):
+        return _of_telemetry(source, by, options)
+    data = read(source, **for_reading(options))
+    if not said(data) and (data.events is not None or data.players is not None):
+        return _of_telemetry(source, by, options)
+    study = Study.of(source, options, data=data)
+    panel = study.standing
+    model = forecast.learn(study)
+    upcoming = forecast.forecast_open(study, model)
+    overview = page.overview(study.panel)
+    moving = _is_moving(study.panel) and study.shown(panel).any()
+    further = {"news": news.find_news(study)} if moving else {}
+    # Whoever brings a trade log asks first about the traders.
+    first = traders.for_report(study) | integrity.for_report(study, options)
+    if not (panel.resolved & study.shown(panel)).any():
+        answer = page.answer([UNTESTED], overview, upcoming.table)
+        return finished(
+            study,
+            "Forecast report",
+            upcoming.table,
+            lambda: [*answer, *_sections(first | further)],
+            **{name: result.table for name, result in (first | further).items()},
+        )
+
+    played = backtesting.replay(study)
+    backtest = backtesting.summarise(study, played, by)
+    loss, alone = main_loss(panel), (played.crowd.crowd == 1).all()
+    progress.say("Ranking the forecasters", 0, 3)
+    board = score.rank(study, loss if alone else None)
+    progress.say("Checking the calibration", 1, 3)
+    pooled = calibration.calibrate(study.fork(), played.pools["auto"], "the pool")
+    progress.say("Checking the calibration", 2, 3)
+    own = calibration.calibrate(study.fork(), played.crowd, "the sources")
+    learned = forecast.explain_auto(study, model)
+    verdicts = page.verdicts(backtest.verdicts, loss)
+    if moving or (study.data.prices and not panel.numeric):
+        further = {"prices": prices.by_lead(study, options)} | further
+    further |= pick_six.for_report(study, options)
+
+    def describe() -> list[sections.Section]:
+        methods, over_time, *accuracy = backtest.describe()
+        return [
+            *page.answer(verdicts, overview, upcoming.table),
+            *_sections(first),
+            replace(methods, findings=()),
+            *accuracy,
+            *pooled.describe(),
+            *own.describe(),
+            *board.describe(),
+            *_sections(further),
+            over_time,
+            *learned.describe(),
+        ]
+
+    return finished(
+        study,
+        "Forecast report",
+        upcoming.table,
+        describe,
+        backtest=backtest.table,
+        verdicts=backtest.verdicts,
+        leaderboard=board.table,
+        ingredients=learned.table,
+        weights=model.weights,
+        **{name: result.table for name, result in (first | further).items()},
+    )
+
+
+def _of_telemetry(source: Source, by: str | None, options: Options) -> Result:
+    from voxpop.jobs.report import telemetry
+
+    return telemetry.report(source, by, options)
+
+
+def _is_moving(panel: Panel) -> bool:
+    threads = int((panel.revision == 1).sum())
+    return bool(
+        not panel.numeric
+        and len(panel.who) >= LEAST_UPDATES * max(threads, 1)
+        and np.count_nonzero(np.bincount(panel.who)) <= MOST_MARKETS
+        and (panel.time != ALWAYS).all()
+    )
+
+
+def _sections(results: dict[str, Result]) -> list[sections.Section]:
+    return [section for result in results.values() for section in result.describe()]

@@ -1,0 +1,1 @@
+"""`score`, `compare`, `calibration`, `accuracy` and `prices`."""

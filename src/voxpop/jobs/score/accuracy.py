@@ -1,0 +1,90 @@
+"""`accuracy`: sources of numbers and their pools in one table, as in the box-office study."""
+
+from itertools import combinations
+from typing import Unpack
+
+import numpy as np
+import polars as pl
+
+from voxpop.display import sections
+from voxpop.evaluation.accuracy import accuracy as measure
+from voxpop.evaluation.accuracy import against_actual
+from voxpop.evaluation.paired import error_pairs, paired
+from voxpop.jobs.forecast import page as forecast_page
+from voxpop.jobs.forecast.backtest import replay
+from voxpop.jobs.score import page
+from voxpop.options import Options, Source
+from voxpop.pipeline.result import Result, finished
+from voxpop.pipeline.study import Study, labelled
+from voxpop.readers.layouts import movies
+from voxpop.timeline.panel import Panel
+
+# Errors are compared between every two of this many of the busiest sources.
+MOST_SOURCES = 6
+
+
+def accuracy(
+    source: Source,
+    *,
+    threshold: float | None = None,
+    by: str | None = None,
+    **options: Unpack[Options],
+) -> Result:
+    """`forecaster, kind, questions, correlation, mae, percent_error, slope, weighted_slope`.
+
+    There is a row for each source and, where they overlap, for the pools: mean, auto, and avg-max
+    for movie stocks or with a `threshold`. The part `errors` correlates the sources' errors.
+    """
+    study = Study.of(source, options | Options(numbers=True))
+    stocks = movies.NAME in study.data.files["layout"]
+    capped = stocks or threshold is not None or options.get("factor") is not None
+    played = replay(study, ["mean", *["avg-max"] * capped, "auto"], threshold)
+    by = by or ("topic" if stocks else None)
+    if (played.crowd.truth == 0).any():
+        study.notes.append(page.NO_PERCENT)
+
+    tables, correlations, pictures = [], [], []
+    for group, marked in study.groups(played.crowd, by):
+        crowd = played.crowd.keep(marked)
+        chosen = np.logical_or.reduceat(marked, played.crowd.forecasts[:-1])
+        pools = [pool.where(chosen) for pool in played.pools.values() if (crowd.crowd > 1).any()]
+        sides = [("source", crowd), *(("pool", pool) for pool in pools)]
+        tables += [labelled(_row(kind, side), group) for kind, side in sides]
+        pairs = _pairs(crowd)
+        correlations += [labelled(_correlation(*pair), group) for pair in pairs]
+        pictures.append((group.item() if by else None, [crowd, *pools], pairs))
+    table = pl.concat(tables, how="diagonal").drop("^coverage_.*$")
+    errors = pl.concat(correlations) if correlations else pl.DataFrame()
+
+    def describe() -> list[sections.Section]:
+        drawn = [
+            forecast_page.accuracy(
+                [against_actual(side) for side in sides],
+                [error_pairs(*pair) for pair in pairs[:3]],
+                name,
+            )
+            for name, sides, pairs in pictures[:6]
+        ]
+        return [page.accuracy_table(table, errors), *drawn]
+
+    return finished(study, "Accuracy", table, describe, errors=errors)
+
+
+def _row(kind: str, panel: Panel) -> pl.DataFrame:
+    answered = np.bincount(panel.who, minlength=len(panel.forecasters))
+    about = panel.forecasters.to_frame("forecaster").with_columns(
+        kind=pl.lit(kind), questions=answered
+    )
+    return about.join(measure(panel), "forecaster", maintain_order="left")
+
+
+def _pairs(crowd: Panel) -> list[tuple[Panel, Panel]]:
+    answered = np.bincount(crowd.who)
+    busiest = [who for who in np.argsort(-answered, kind="stable")[:MOST_SOURCES] if answered[who]]
+    return list(combinations((crowd.keep(crowd.who == who) for who in busiest), 2))
+
+
+def _correlation(one: Panel, other: Panel) -> pl.DataFrame:
+    return paired(one, other, "mae").select(
+        "forecaster", "against", "^error_correlation.*$", "questions"
+    )

@@ -1,0 +1,128 @@
+"""`compare`: one forecaster against the others and their consensus, in all or day by day."""
+
+from collections.abc import Sequence
+from typing import Unpack
+
+import numpy as np
+import polars as pl
+
+from voxpop.display import sections
+from voxpop.errors import InputError
+from voxpop.evaluation.intervals import means
+from voxpop.evaluation.losses import infinite_questions, losses
+from voxpop.evaluation.methods import main_loss
+from voxpop.evaluation.paired import error_pairs, paired
+from voxpop.jobs.score import page
+from voxpop.jobs.score.score import checked_clip
+from voxpop.kernels.arrays import IntArray
+from voxpop.kernels.checks import choice
+from voxpop.notes import some
+from voxpop.options import Options, Source
+from voxpop.pipeline.result import Result, finished
+from voxpop.pipeline.study import Study
+from voxpop.pooling import engine
+from voxpop.pooling.methods import find_pool
+from voxpop.pooling.pool import Learned
+from voxpop.timeline.panel import ALWAYS, DAY, Panel, to_datetimes
+from voxpop.timeline.quantiles import as_stated
+
+CONSENSUS = "consensus"
+MOST_DAYS = 400
+
+
+def compare(
+    source: Source,
+    forecaster: str,
+    against: str | Sequence[str] | None = None,
+    *,
+    rule: str | None = None,
+    daily: bool = False,
+    clip: float | None = None,
+    **options: Unpack[Options],
+) -> Result:
+    """A paired test against each rival: `forecaster, against, difference, low, high, p_value, ...`.
+
+    The rivals are everyone else unless named, and the mean of their forecasts, "consensus".
+    `daily` gives `time, forecaster, score, low, high, questions` instead: the mean score of the
+    forecasts standing at the end of each day.
+    """
+    study = Study.of(source, options)
+    panel = study.panel.where(study.scorable(study.panel))
+    known = ("mae", "wis") if panel.numeric else ("brier", "log", "rps")
+    loss, floor = choice(rule or main_loss(panel), known, "rule for comparing"), checked_clip(clip)
+    names = [against] if isinstance(against, str) else against
+    own = panel.who == _positions(panel, [forecaster])[0]
+    others = ~own & (np.isin(panel.who, _positions(panel, names)) if names else True)
+    if not others.any():
+        raise InputError(
+            f'"{forecaster}" has nobody to be compared with.', "Name another forecaster."
+        )
+    one, rivals = panel.keep(own), panel.keep(others)
+    if problem := infinite_questions(panel, losses(panel, loss, floor)):
+        study.notes.append(f"{problem} Set a floor under the probabilities, such as --clip 0.001.")
+
+    if daily:
+        days = _days(panel.time[own | others], study.notes)
+        table = pl.concat(_scores_on(day, one, rivals, loss, floor) for day in days)
+        return finished(study, "Day by day", table, lambda: [page.daily(table, forecaster, loss)])
+
+    one, sides = one.standing(), _with_consensus(rivals.standing(), rivals)
+    table = pl.concat(paired(one, side, loss, floor) for side in sides).sort(
+        "difference", "against"
+    )
+    table = table.reverse()
+    if not len(table):
+        raise InputError(f'"{forecaster}" shares no resolved question with them.', "Name others.")
+
+    def describe() -> list[sections.Section]:
+        errors = pl.concat(error_pairs(one, side) for side in sides) if panel.numeric else None
+        return [page.comparison(table, loss, errors)]
+
+    return finished(study, f"{forecaster} against the others", table, describe)
+
+
+def _positions(panel: Panel, names: Sequence[str]) -> IntArray:
+    active = panel.forecasters.gather(np.flatnonzero(np.bincount(panel.who))).to_list()
+    if missing := sorted(set(names).difference(active)):
+        raise InputError(
+            f"There is no forecast of a resolved question by {some(missing)}.",
+            f"The forecasters are {some(active, 12)}.",
+        )
+    return np.array([panel.forecasters.index_of(name) for name in names])
+
+
+def _with_consensus(standing: Panel, rivals: Panel) -> list[Panel]:
+    """The rivals' standing forecasts, and their mean too if there are several rivals."""
+    if rivals.who.min() == rivals.who.max() or not len(standing):
+        return [standing]
+    name = CONSENSUS if CONSENSUS not in standing.forecasters else f"{CONSENSUS} of the rivals"
+    pooled = engine.predict(find_pool("mean", standing.numeric)[1], standing, Learned())
+    mean = standing.as_forecaster(name, pooled)
+    return [standing, as_stated(mean, standing, intervals=False) if standing.numeric else mean]
+
+
+def _days(times: IntArray, notes: list[str]) -> range:
+    if (times == ALWAYS).any():
+        raise InputError("--daily needs a time on every forecast.", "Add a time column.")
+    first, last = int(times.min()) // DAY, int(times.max()) // DAY
+    step = -(-(last - first + 1) // MOST_DAYS)
+    if step > 1:
+        notes.append(f"Shows one day in {step}, to stay within {MOST_DAYS} days.")
+    return range(first + (last - first) % step, last + 1, step)
+
+
+def _scores_on(day: int, one: Panel, rivals: Panel, loss: str, clip: float) -> pl.DataFrame:
+    own, theirs = (side.standing(np.full(len(side), (day + 1) * DAY - 1)) for side in (one, rivals))
+    tables = []
+    for side in (own, *_with_consensus(theirs, rivals)):
+        size = len(side.forecasters)
+        found = means(side, losses(side, loss, clip), side.forecast_question, side.who, size)
+        tables.append(
+            pl.DataFrame({"forecaster": side.forecasters}).select(
+                pl.lit(to_datetimes(np.array([day * DAY]))).first().alias("time"),
+                "forecaster",
+                *found.to_frame("score", least=0),
+                questions=found.questions,
+            )
+        )
+    return pl.concat(tables).filter(pl.col("questions") > 0)

@@ -1,0 +1,165 @@
+"""`prices`: how good a market was at each lead, which way it leaned, and its arbitrage."""
+
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from typing import Unpack
+
+import numpy as np
+import polars as pl
+
+from voxpop import progress
+from voxpop.errors import InputError, NothingLeft
+from voxpop.evaluation.intervals import means
+from voxpop.evaluation.losses import losses
+from voxpop.extraction.prices import price_sums, usual_payout
+from voxpop.jobs.score import page
+from voxpop.jobs.score.calibration import measure
+from voxpop.kernels import ragged
+from voxpop.notes import count
+from voxpop.options import MOST_GROUPS, Options, Source, after_reading, checked
+from voxpop.pipeline.result import Result, finished
+from voxpop.pipeline.selection import Selection
+from voxpop.pipeline.study import Study, labelled
+from voxpop.pooling.scale import FLOORS
+from voxpop.tables import Prices
+from voxpop.timeline.cutoffs import parse_duration
+from voxpop.timeline.panel import ALWAYS, NEVER, Panel
+
+LEADS = ("0d", "1d", "7d", "30d", "90d")
+Leads = str | Sequence[str | timedelta] | None
+
+STEEPEST = 20.0
+# Half the 95% point of chi-squared with one degree of freedom.
+REACH = 1.920729
+
+
+def prices(
+    source: Source, *, leads: Leads = None, buckets: int = 6, **options: Unpack[Options]
+) -> Result:
+    """Each market at each lead: `lead_days, forecaster, brier, log, miscalibration, slope, ...`.
+
+    A `slope` above 1 is a favourite-longshot bias. Parts: the calibration `buckets` at each lead,
+    and `arbitrage`, which is how far exclusive prices missed their payout at each moment.
+    """
+    if options.get("lead") is not None:
+        leads, options["lead"] = leads or [options["lead"] or "0d"], None
+    # A price that is stale at the close may have been fresh at a lead, so each lead judges its own.
+    study = Study.of(source, options | Options(stale=None))
+    return by_lead(study, options, leads, buckets)
+
+
+def by_lead(study: Study, options: Options, leads: Leads = None, buckets: int = 6) -> Result:
+    if study.panel.numeric:
+        raise InputError("These forecasts are numbers, and not prices.", "Use voxpop accuracy.")
+    whole = study.standing.where(study.scorable(study.standing))
+    if (markets := len(np.unique(whole.who))) > MOST_GROUPS:
+        raise InputError(
+            f"The prices come from {markets:,} markets, past the limit of {MOST_GROUPS:,}.",
+            "If the column forecaster names contracts or traders, --ignore it.",
+        )
+    timed = (whole.time != ALWAYS).all() and (whole.close != NEVER).any()
+    wanted = leads.split(",") if isinstance(leads, str) else leads or LEADS[: 5 if timed else 1]
+    rows, points = [], []
+    lengths = sorted({parse_duration(lead) for lead in wanted})
+    for lead in progress.counted("Scoring the prices at each lead", lengths, len(lengths)):
+        days = lead / timedelta(days=1)
+        panel = _at_lead(study, options, lead if lead or timed else None)
+        if young := len(whole) - (0 if panel is None else len(panel)):
+            study.notes.append(
+                f"At {days:g} days, left out {count(young, 'question')} with no price."
+            )
+        if panel is None:
+            continue
+        for group, marked in study.groups(panel, "forecaster"):
+            group = group.select(pl.lit(days).alias("lead_days"), "forecaster")
+            table, _, parts = measure(market := panel.keep(marked), buckets, study.selection.seed)
+            rows.append(labelled(_figures(market, parts), group))
+            points.append(labelled(table, group))
+    if not rows:
+        raise InputError("No market was open that long before its close.", "Try shorter --leads.")
+    study.notes.append(f"For the log loss, prices are taken as at least {FLOORS['market']}.")
+    table, calibration, arbitrage = pl.concat(rows), pl.concat(points), _arbitrage(study, options)
+    return finished(
+        study,
+        "Prices",
+        table,
+        lambda: page.prices(table, calibration, arbitrage),
+        buckets=calibration,
+        arbitrage=arbitrage,
+    )
+
+
+def _at_lead(study: Study, options: Options, lead: timedelta | None) -> Panel | None:
+    """Prepared afresh, so that not even the field of options comes from after the lead."""
+    try:
+        early = Study.of(study.data, after_reading(options) | Options(lead=lead))
+    except NothingLeft:
+        return None
+    panel = early.standing
+    wanted = panel.resolved & early.shown(panel)
+    return panel.where(wanted & ((panel.close != NEVER) | (not lead))) if wanted.any() else None
+
+
+def _figures(market: Panel, decomposition: pl.DataFrame) -> pl.DataFrame:
+    figures: list[pl.Series] = []
+    for loss in ("brier", "log"):
+        found = means(market, losses(market, loss, FLOORS["market"]))
+        figures.extend(found.to_frame(loss, f"{loss}_", least=0))
+    for name, values in (
+        ("miscalibration", decomposition.filter(part="miscalibration").row(0)[1:]),
+        ("slope", longshot_slope(market)),
+    ):
+        names = (name, f"{name}_low", f"{name}_high")
+        figures.extend(pl.Series(n, [v], pl.Float64) for n, v in zip(names, values, strict=True))
+    return pl.DataFrame(figures).with_columns(questions=found.questions)
+
+
+def _arbitrage(study: Study, options: Options) -> pl.DataFrame:
+    selection = Selection.of(study.data, checked(options))
+    rows = (study.data.prices or Prices.trusted()).table
+    return price_sums(
+        selection.apply(rows),
+        selection.record,
+        usual_payout(rows, options.get("payout")),
+        selection.stale,
+        study.notes,
+    )
+
+
+def longshot_slope(panel: Panel) -> tuple[float | None, float | None, float | None]:
+    """The power of the probabilities that best fits what happened, and its likelihood interval.
+
+    Above 1, long shots were overpriced and favourites underpriced. A figure is None where the data
+    set no limit to it, as when every favourite won. A group of questions counts as one.
+    """
+    panel = panel.where((panel.winners == 1) & (panel.sum_by_question(panel.truth) == 1))
+    if not len(panel):
+        return None, None, None
+    logs = np.log(np.maximum(panel.cells, 1e-4))
+    won = panel.sum_by_forecast(logs * panel.truth[panel.cell_slot])
+    _, group, size = np.unique(
+        panel.cluster[panel.forecast_question], return_inverse=True, return_counts=True
+    )
+    weight = (panel.weight / panel.weight.mean())[panel.forecast_question] / size[group]
+
+    def likelihood(slope: float) -> float:
+        return float(weight @ (slope * won - np.log(panel.sum_by_forecast(np.exp(slope * logs)))))
+
+    def rise(slope: float) -> float:
+        expected = ragged.averages(panel.cell_forecast, logs, len(won), np.exp(slope * logs))
+        return float(weight @ (won - expected))
+
+    best = _root(rise, 0.0, STEEPEST)
+    peak = best if best is not None else STEEPEST if rise(STEEPEST) > 0 else 0.0
+    level = likelihood(peak) - REACH
+
+    def above(slope: float) -> float:
+        return likelihood(slope) - level
+
+    return best, _root(above, 0.0, peak), _root(above, peak, STEEPEST)
+
+
+def _root(function: Callable[[float], float], low: float, high: float) -> float | None:
+    from scipy.optimize import brentq
+
+    return float(brentq(function, low, high)) if function(low) * function(high) < 0 else None

@@ -1,0 +1,111 @@
+"""`score`: the leaderboard."""
+
+from dataclasses import replace
+from typing import Unpack
+
+import polars as pl
+
+from voxpop.display import sections
+from voxpop.errors import InputError
+from voxpop.evaluation.accuracy import accuracy, against_actual
+from voxpop.evaluation.leaderboard import leaderboard
+from voxpop.evaluation.methods import main_loss
+from voxpop.evaluation.scoring_rules import apply_rule, find_rule
+from voxpop.jobs.forecast import page as forecast_page
+from voxpop.jobs.score import page, pick_six
+from voxpop.kernels.checks import spelled
+from voxpop.options import Options, Source, after_reading, checked, for_reading
+from voxpop.pipeline.result import Result, finished
+from voxpop.pipeline.study import Study, input_files, labelled
+from voxpop.readers import read
+
+
+def score(
+    source: Source,
+    *,
+    rule: str | None = None,
+    over_time: bool = False,
+    min_questions: int = 1,
+    per_question: bool = False,
+    clip: float | None = None,
+    by: str | None = None,
+    **options: Unpack[Options],
+) -> Result:
+    """The leaderboard: `forecaster, rank, score, low, high, questions, shrunk, ...`.
+
+    `score` is the plain mean. `rank` follows `shrunk`, which pulls a short record toward the
+    average. `per_question` gives `forecaster, question, score` instead.
+    """
+    data = read(source, **for_reading(checked(options)))
+    inputs, options = input_files(source, options, data), after_reading(options)
+    # The consensus of ballots is one forecaster, so by default it is the players who are ranked.
+    others = (
+        data.forecasts or data.estimates or data.odds or data.prices or options.get("ballot_rule")
+    )
+    if spelled(rule or "") == "pick-six" or (rule is None and data.ballots and not others):
+        if over_time or clip is not None:
+            raise InputError("Pick Six points take no --over-time or --clip.", "Leave it out.")
+        result = pick_six.pick_six(
+            data, min_questions=min_questions, per_question=per_question, by=by, **options
+        )
+    else:
+        result = rank(
+            Study.of(data, options), rule, over_time, min_questions, per_question, clip, by
+        )
+    return replace(result, inputs=inputs)
+
+
+def rank(
+    study: Study,
+    rule_name: str | None = None,
+    over_time: bool = False,
+    min_questions: int = 1,
+    per_question: bool = False,
+    clip: float | None = None,
+    by: str | None = None,
+) -> Result:
+    if over_time and study.selection.lead is not None:
+        raise InputError("--over-time and --lead ask for different things.", "Give one of them.")
+    panel = study.panel.where(study.scorable(study.panel))
+    if rule_name is None and panel.who.min() == panel.who.max():
+        rule_name = main_loss(panel)
+        study.notes.append(f"With one forecaster there are no peers, so the rule is {rule_name}.")
+    name, rule = find_rule(panel, rule_name)
+    over_time = over_time or (rule.against == "peers" and study.selection.lead is None)
+    tables = []
+    for group, wanted in study.groups(panel, by):
+        notes: list[str] = []
+        scores = apply_rule(
+            panel.keep(wanted), rule, over_time=over_time, clip=checked_clip(clip), notes=notes
+        )
+        table = leaderboard(
+            scores, min_questions=min_questions, seed=study.selection.seed, notes=notes
+        )
+        if per_question:
+            table = scores.to_frame().join(table, "forecaster", "semi", maintain_order="left")
+        elif panel.numeric:
+            table = table.join(accuracy(scores.panel), "forecaster", "left", maintain_order="left")
+        study.notes.extend(f"{group.item()}: {note}" if by else note for note in notes)
+        tables.append(labelled(table, group))
+    table = pl.concat(tables, how="diagonal")
+
+    if not len(table) and rule.against in ("peers", "pairs") and min_questions <= 1:
+        study.notes.append(f"Nobody has a peer. Score them alone with --rule {rule.loss}.")
+    if panel.numeric and (panel.truth == 0).any():
+        study.notes.append(page.NO_PERCENT)
+
+    def describe() -> list[sections.Section]:
+        if per_question:
+            return [sections.Section("Scores by question", table=table)]
+        found = [page.leaderboard(table, name, rule.factor < 0, by)]
+        if panel.numeric:
+            found.append(forecast_page.accuracy([against_actual(panel.standing())]))
+        return found
+
+    return finished(study, f"Leaderboard by {name}", table, describe)
+
+
+def checked_clip(clip: float | None) -> float:
+    if clip is not None and not 0 <= clip < 0.5:
+        raise InputError(f"--clip is {clip}, but it must be from 0 to below 0.5.", "Try 0.001.")
+    return clip or 0.0

@@ -1,0 +1,142 @@
+"""`simulate`: experiments on an artificial prediction market."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from voxpop.errors import InputError
+from voxpop.jobs.simulate.experiments import SWEEPS, sweep
+from voxpop.jobs.simulate.page import SIMULATED, described, sections
+from voxpop.jobs.simulate.population import Mix, populations
+from voxpop.jobs.simulate.settings import Setup
+from voxpop.jobs.simulate.streams import flu_like
+from voxpop.kernels.checks import choice
+from voxpop.notes import count, listed_names, some
+from voxpop.options import Moment, Source
+from voxpop.parallel import Cluster
+from voxpop.pipeline.result import Result
+from voxpop.readers.streams import read_series, read_streams
+from voxpop.tables.times import parse_time
+
+PAPERS_DATES = datetime(2002, 9, 30, tzinfo=UTC), datetime(2003, 9, 1, tzinfo=UTC)
+WEEK = timedelta(weeks=1)
+
+# One number, or several: in a list, or as text with commas between.
+Values = float | str | Sequence[float] | None
+
+
+def simulate(
+    source: Source = None,
+    *,
+    target: str | None = None,
+    start: Moment | None = None,
+    end: Moment | None = None,
+    experiment: str | None = None,
+    population: Mix | Sequence[Mix] = ("zi", "zip"),
+    days: Values = None,
+    agents: Values = None,
+    capital: Values = None,
+    b: Values = None,
+    training: Values = None,
+    fraction: float = Setup.fraction,
+    oracle: bool = True,
+    delays: bool = False,
+    runs: int = Setup.runs,
+    seed: int = 0,
+    cluster: Cluster = None,
+    **reading: Any,
+) -> Result:
+    """Agents trade on streams made from a series: `population, days, accuracy, ...`.
+
+    With no source, the series is a simulated flu season. `experiment` is the setting to sweep:
+    days, agents, capital, b or training. Giving one of them several values sweeps it too. Each
+    item of `population` is a strategy's name, a function of a `Turn`, or a mix of them as a list
+    or as "zi+kelly". Parts: `agents`, `weeks`, `strategies` and `leads`.
+    """
+    settings = {"days": days, "agents": agents, "capital": capital, "b": b, "training": training}
+    given = {name: _values(name, value) for name, value in settings.items() if value is not None}
+    setting = _swept(experiment, given)
+    fixed: dict[str, Any] = {name: values[0] for name, values in given.items() if name != setting}
+    setup = Setup(**fixed, fraction=fraction, oracle=oracle, delays=delays, runs=runs, seed=seed)
+    crowds = populations(population)
+    if source is not None:
+        series, notes, inputs = _read(source, target, reading)
+    elif target is not None or reading:
+        option = "target" if target is not None else min(reading)
+        raise InputError(f"`{option}` is for reading a file, and none is given.", "Name the file.")
+    else:
+        series, notes, inputs = flu_like(setup.seed), [SIMULATED], ()
+    series = _period(series, start, end, notes)
+    values = given.get(setting, SWEEPS[setting])
+    setup, table, parts = sweep(series, setup, crowds, setting, values, cluster)
+    about = described(series, setup, setting)
+    return Result(
+        title="Artificial prediction market" + " on simulated data" * (source is None),
+        table=table,
+        notes=(*notes, *about),
+        parts=parts,
+        inputs=inputs,
+        describe=lambda: sections(table, parts, setup, about, simulated=source is None),
+    )
+
+
+def _values(name: str, given: Values) -> list[Any]:
+    if isinstance(given, str) and re.search(r",0\d", given):
+        raise InputError(f'--{name} is "{given}".', "Commas separate values: write 1,000 as 1000.")
+    try:
+        listed = listed_names(given) if isinstance(given, str) else given
+        values = np.array(listed, dtype=float).ravel().tolist()
+    except (TypeError, ValueError):
+        values = []
+    if not values:
+        raise InputError(f"--{name} is {given!r}.", "Give a number, or several as in 10,30,90.")
+    return [int(value) if value.is_integer() else value for value in values]
+
+
+def _swept(experiment: str | None, given: dict[str, list[Any]]) -> str:
+    named = [] if experiment is None else [choice(experiment, SWEEPS, "experiment")]
+    swept = list(dict.fromkeys([*named, *(name for name in given if len(given[name]) > 1)]))
+    if len(swept) > 1:
+        raise InputError(
+            f"An experiment varies one setting, and this would vary {some(swept, 5)}.",
+            "Give the others one value each, with no comma in it.",
+        )
+    return swept[0] if swept else "days"
+
+
+def _read(
+    source: Source, target: str | None, reading: dict[str, Any]
+) -> tuple[pl.DataFrame, list[str], tuple[str, ...]]:
+    streams = read_streams(source, **reading, by=None)
+    names = streams.table["stream"].unique(maintain_order=True).to_list()
+    if target is None and len(names) > 1:
+        raise InputError(f"There are several series: {some(names)}.", "Choose one with --target.")
+    series = read_series(streams, names[0] if target is None else target)
+    return series, list(streams.notes), tuple(streams.files["file"])
+
+
+def _period(
+    series: pl.DataFrame, start: Moment | None, end: Moment | None, notes: list[str]
+) -> pl.DataFrame:
+    time = pl.col("time")
+    if start is not None:
+        series = series.filter(time >= parse_time(start))
+    if end is not None:
+        series = series.filter(time <= parse_time(end))
+    if start is None and end is None:
+        papers = series.filter(time.is_between(*PAPERS_DATES))
+        if len(papers) >= (PAPERS_DATES[1] - PAPERS_DATES[0]) // WEEK:
+            series = papers
+            notes.append("These are the paper's weeks of 2002-03; --from and --to choose others.")
+    if series["value"].n_unique() < 2:
+        raise InputError(
+            f"The period has {count(len(series), 'value')}, and levels need two that differ.",
+            "Check --from, --to and --target.",
+        )
+    if uneven := int((series["time"].diff() != WEEK).sum()):
+        notes.append(f"Each value is taken as a week, though {uneven:,} of the steps are not one.")
+    return series

@@ -1,0 +1,1 @@
+"""`traders`: skill from a trade log."""

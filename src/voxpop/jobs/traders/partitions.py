@@ -1,0 +1,253 @@
+"""A log that is large or goes to a cluster: a share of its questions at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from voxpop.errors import InputError
+from voxpop.jobs.traders import measures, summaries
+from voxpop.jobs.traders.following import Followed, follow_whole, tape_of, trades_of
+from voxpop.notes import added_up
+from voxpop.options import Options, Source, for_reading
+from voxpop.parallel import Cluster, executor_for
+from voxpop.parallel.local import Executor, Split, height
+from voxpop.pipeline.selection import Selection
+from voxpop.pipeline.study import Study, input_files
+from voxpop.readers import read
+from voxpop.readers.choices import chosen_columns, ignored_columns
+from voxpop.readers.scans import ORDER, Scan
+from voxpop.tables import Data
+from voxpop.tables.headings import find
+from voxpop.tradelog import dust
+from voxpop.tradelog.arrays import UNIT, Dealings, Tape
+from voxpop.tradelog.markets import Markets
+from voxpop.tradelog.price_path import Path, follow
+
+PART_ROWS = 1_000_000
+
+
+Load = Callable[[pl.DataFrame], tuple[pl.DataFrame, tuple[str, ...]]]
+
+_CODED = ("traders", "sequence", "question", "claim", "who")
+_CARRIED = [field.name for field in fields(Dealings) if field.name not in _CODED]
+_HANDOVER = pl.Schema(
+    {"forecaster": pl.String(), "question": pl.String(), "order": pl.Int64(), "time": pl.Int64()}
+    | dict.fromkeys(("shares", "price", "paid", "fee"), pl.Float64())
+    | dict.fromkeys(("sale", "ordinary", "timely"), pl.Boolean())
+    | {"grade": pl.Int8(), "claim": pl.Int64()}
+    | dict.fromkeys(("information", "closing"), pl.Float64())
+)
+
+
+def follow_source(
+    source: Source, options: Options, by: str | None, executor: Executor, cluster: Cluster
+) -> Followed:
+    reading = for_reading(options)
+    scan = Scan.of(source, chosen_columns(reading.get("columns")))
+    if scan is not None and (cluster is not None or height(scan.rows) > PART_ROWS):
+        data = read([*scan.sheets(scan.outline()), *scan.rest], **reading)
+        # Trades in other files too would be missed, so they all go the ordinary way.
+        if set(data.files.filter(table="trades")["file"]) <= set(scan.files):
+            study = _study(data, [source, *scan.files], options)
+            load = partial(_checked, replace(scan, rest=[]), data, reading)
+            return _in_parts(study, scan.rows, scan.key, load, by, executor, cluster)
+    study = _study(read(source, **reading), source, options)
+    if cluster is None:
+        return follow_whole(study)
+    rows = trades_of(study.data).with_row_index(ORDER).lazy()
+    return _in_parts(study, rows, pl.col("question"), _as_they_are, by, executor, cluster)
+
+
+def _study(data: Data, source: Source, options: Options) -> Study:
+    inputs = input_files(source, options, data)
+    return Study(data, Selection.of(data, options), pl.DataFrame(), inputs)
+
+
+def _as_they_are(rows: pl.DataFrame) -> tuple[pl.DataFrame, tuple[str, ...]]:
+    return rows.sort(ORDER), ()
+
+
+def _checked(
+    scan: Scan, data: Data, reading: dict[str, Any], rows: pl.DataFrame
+) -> tuple[pl.DataFrame, tuple[str, ...]]:
+    """Some rows of the log, read by the same rules as any file."""
+    columns = reading.get("columns", {}).items()
+    ignore = ignored_columns(reading.get("ignore"))
+    own: dict[str, Any] = reading | {
+        "outcomes": None,
+        "questions": data.questions,
+        "columns": {ours: theirs for ours, theirs in columns if find(theirs, rows.columns)},
+        "ignore": [n for n in ignore if find(n, rows.columns)],
+    }
+    part = read(scan.sheets(rows), **own)
+    return trades_of(part), part.notes
+
+
+@dataclass(frozen=True)
+class _Share:
+    """What was found in some of the questions."""
+
+    markets: pl.DataFrame
+    sample: pl.DataFrame
+    first: (
+        pl.DataFrame
+    )  # The earliest trades: their order, `time`, `size` and whether they are `dust`.
+    sized: bool
+    notes: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class _Follower:
+    """Follows any share of the questions. `units` holds the first trades', then all the others'."""
+
+    selection: Selection
+    load: Load
+    by: str | None
+    units: pl.DataFrame | None = None
+
+    def share(self, part: pl.DataFrame) -> tuple[_Share | list[str], pl.DataFrame]:
+        rows, selection = self._rows(part)
+        if rows.is_empty():
+            return selection.notes, _HANDOVER.to_frame()
+        tape = tape_of(rows, selection)
+        path = follow(tape)
+        order = rows[ORDER, "time"].sort("time", maintain_order=True)[tape.sequence]
+        traded = order.with_columns(size=np.abs(tape.shares * tape.ordinary), dust=tape.grade > 0)
+        by = [name for name in [find(self.by or "", rows.columns)] if name]
+        telling = (
+            pl.col("time").eq_missing(pl.max("time").over("question"))
+            & pl.struct("question", "time").is_first_distinct(),
+            *(
+                pl.struct(list({key, name})).is_first_distinct()
+                for name in by
+                for key in ("question", "forecaster")
+            ),
+        )
+        tables = (
+            summaries.by_question(tape, path).hstack(summaries.further_facts(tape)),
+            rows.filter(pl.any_horizontal(telling)),
+            _earliest(traded.filter(pl.col("size") > 0)),
+        )
+        # These are copied, as a few of a part's rows would keep all of it in memory.
+        markets, sample, first = (pl.read_ipc(table.write_ipc(None).getvalue()) for table in tables)
+        share = _Share(markets, sample, first, tape.sized, selection.notes)
+        return share, _handed_over(tape, path, order[ORDER])
+
+    def positions(self, part: pl.DataFrame) -> pl.DataFrame | None:
+        rows, selection = self._rows(part)
+        if rows.is_empty():
+            return None
+        tape = tape_of(rows, selection)
+        return summaries.positions(rows, tape, follow(tape))
+
+    def _rows(self, part: pl.DataFrame) -> tuple[pl.DataFrame, Selection]:
+        if part.is_empty():
+            return part, replace(self.selection, notes=[])
+        rows, notes = self.load(part)
+        selection = replace(self.selection, notes=list(notes))
+        rows = selection.apply(rows, after_close=True)
+        if self.units is None:
+            return rows.with_columns(pl.lit(1.0).alias(UNIT)), selection
+        order, unit = self.units.get_columns()
+        known = pl.col(ORDER).replace_strict(order, unit, default=unit[-1])
+        return rows.with_columns(known.alias(UNIT)), selection
+
+
+def _earliest(trades: pl.DataFrame) -> pl.DataFrame:
+    return trades.sort("time", ORDER).head(dust.FIRST_TRADES)
+
+
+def _in_parts(
+    study: Study,
+    rows: pl.LazyFrame,
+    key: pl.Expr,
+    load: Load,
+    by: str | None,
+    executor: Executor,
+    cluster: Cluster,
+) -> Followed:
+    selection = study.selection
+    by_question, by_trader = Split(key, PART_ROWS), Split(pl.col("forecaster"), PART_ROWS)
+    follower = _Follower(selection, load, by)
+    found, relay = executor.relay(follower.share, rows, by_question, by_trader)
+    shares = [share for share in found if isinstance(share, _Share)]
+    if shares:
+        first = _earliest(pl.concat(share.first for share in shares))
+        units = first.select(ORDER, unit=dust.units(first["size"].to_numpy()))
+        # Nearly every log is in whole shares, as was assumed. If not, it is followed again.
+        small = units["unit"] < 1
+        if (small & first["dust"]).any() or small.tail(1).any():
+            follower = replace(follower, units=units)
+            found, relay = executor.relay(follower.share, rows, by_question, by_trader)
+            shares = [share for share in found if isinstance(share, _Share)]
+    said = [share.notes if isinstance(share, _Share) else share for share in found]
+    # A note on the outline that the parts repeat is theirs to count.
+    selection.notes[:] = added_up(said, replacing=selection.notes)
+    if not shares:
+        raise selection.nothing_left()
+    if len({share.sized for share in shares}) > 1:
+        raise InputError("Only some markets' trades have sizes.", "Take the two kinds apart.")
+    sample = pl.concat((share.sample for share in shares), how="diagonal_relaxed")
+    panel = Markets.of(sample, selection.record, selection.outcomes, selection.lead).panel
+    questions = panel.questions["question"]
+    markets = pl.concat(share.markets for share in shares)
+
+    def positions() -> pl.DataFrame:
+        with executor_for(cluster) as again:
+            tables = again.each(follower.positions, rows, by_question)
+        return pl.concat(t for t in tables if t is not None).sort(
+            "forecaster", "question", "outcome"
+        )
+
+    return Followed(
+        replace(study, rows=sample),
+        panel,
+        questions.to_frame().join(markets, "question", maintain_order="left"),
+        shares[0].sized,
+        lambda about: pl.concat(relay(partial(_records, questions, about))),
+        positions,
+    )
+
+
+def _handed_over(tape: Tape, path: Path, order: pl.Series) -> pl.DataFrame:
+    """The named traders' rows. `order` is the place in the whole log of each row of the tape."""
+    panel = tape.markets.panel
+    table = pl.DataFrame(
+        {name: getattr(tape, name) for name in _CARRIED}
+        | {
+            "forecaster": tape.traders.gather(pl.Series(tape.who).replace(-1, None)),
+            "question": panel.questions["question"].gather(tape.question),
+            "order": order,
+            "claim": tape.claim - panel.slots[tape.question],
+            "information": path.information,
+            "closing": path.closing[tape.claim],
+        }
+    )
+    return table.select(_HANDOVER.names()).cast(_HANDOVER).drop_nulls("forecaster")
+
+
+def _records(questions: pl.Series, about: pl.DataFrame, table: pl.DataFrame) -> pl.DataFrame:
+    """`measures.records` for some traders' rows. `about` has a row for each of the `questions`."""
+    table = table.sort("time", "order")
+    traders = table["forecaster"].unique().sort()
+
+    def codes(column: pl.Series, names: pl.Series) -> np.ndarray:
+        return column.cast(pl.Enum(names)).to_physical().cast(pl.Int32).to_numpy(writable=True)
+
+    question = codes(table["question"], questions)
+    pairs = question.astype(np.int64) << 32 | table["claim"].to_numpy()
+    _, first, claim = np.unique(pairs, return_index=True, return_inverse=True)
+    dealings = Dealings(
+        traders=traders,
+        sequence=np.arange(len(table), dtype=np.int32),
+        question=question,
+        claim=claim.astype(np.int32),
+        who=codes(table["forecaster"], traders),
+        **{name: table[name].to_numpy() for name in _CARRIED},
+    )
+    information, closing = table["information"].to_numpy(), table["closing"].to_numpy()[first]
+    return measures.records(dealings, information, closing, about)

@@ -1,0 +1,166 @@
+"""`traders`: who is really skilled, from a trade log."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Unpack
+
+import numpy as np
+import polars as pl
+
+from voxpop.errors import InputError
+from voxpop.jobs.traders import measures, page, summaries
+from voxpop.jobs.traders.following import Followed, follow_whole
+from voxpop.jobs.traders.partitions import follow_source
+from voxpop.kernels.arrays import BoolArray
+from voxpop.notes import count
+from voxpop.options import Options, Source, checked
+from voxpop.parallel import Cluster, executor_for
+from voxpop.pipeline.result import Result, finished
+from voxpop.pipeline.study import Study
+from voxpop.timeline.record import heading
+
+COLUMNS = (
+    *("forecaster", "rank", "advantage", "low", "high", "p_value", *measures.PROFITS, "questions"),
+    *("q_value", "verdict", "return_on_capital", "information_added", "closing_line_value"),
+    *("capital", "fees", "open_profit", "trades"),
+    *(f"{name}_{end}" for name in measures.PROFITS for end in ("low", "high")),
+)
+
+
+def traders(
+    source: Source,
+    *,
+    min_questions: int = 1,
+    by: str | None = None,
+    cluster: Cluster = None,
+    **options: Unpack[Options],
+) -> Result:
+    """Traders by Advantage: `forecaster, rank, advantage, low, high, p_value, profit, ...`.
+
+    Advantage is the edge per share of opening trades, shrunk toward zero; wealth does not enter it.
+    `holding_profit` and `trading_profit` add to `profit` before `fees`. Parts: the `classical`
+    measures, `positions`, and the market's own scores by question (`markets`) and by `topics`.
+    `cluster` is a Dask scheduler's address, or a client.
+    """
+    with executor_for(cluster) as executor:
+        log = follow_source(source, checked(options), by, executor, cluster)
+        return _rank(log, min_questions, by)
+
+
+def _rank(log: Followed, min_questions: int = 1, by: str | None = None) -> Result:
+    study, notes = log.study, log.study.notes
+    shown = study.shown(log.panel)
+    if not shown.any():
+        raise InputError("No question is left to show.", "Check --since and --where.")
+    records = _records(log, shown, by)
+    records = records if log.sized else measures.without_money(records)
+    _remark(log, shown, records)
+    if min_questions > 1:
+        enough = records.filter(pl.col("questions") >= min_questions)
+        short = count(len(records) - len(enough), "trader")
+        notes.append(f"Left out {short} below --min-questions.")
+        records = enough
+    records = measures.ranked(records)
+    label = (
+        [] if by is None or by in (*COLUMNS, *measures.CLASSICAL) else [pl.col("part").alias(by)]
+    )
+    table = records.select(*label, *COLUMNS)
+    profit_rank = pl.col("profit").round(9).rank("min", descending=True).over("part").cast(pl.Int64)
+    classical = records.filter(pl.col("questions") > 0).select(
+        *label, "forecaster", *measures.CLASSICAL, "questions", profit_rank=profit_rank
+    )
+    markets = log.markets.filter(shown).drop("yes_no", "unnamed", "late")
+    topics = summaries.by_topic(log.panel, log.markets, shown)
+    result = finished(
+        study,
+        "Traders",
+        table,
+        lambda: page.sections(table, classical, markets, topics, by if label else None),
+    )
+    wanted = pl.col("question").is_in(markets["question"].implode())
+    parts = {"classical": classical, "markets": markets, "topics": topics}
+    positions = cache(lambda: log.positions().filter(wanted))
+    return replace(result, parts=_Parts({**parts, "positions": positions}))
+
+
+def for_report(study: Study) -> dict[str, Result]:
+    """The traders' leaderboard by the name of its part, if there is a trade log."""
+    if study.data.trades is None:
+        return {}
+    # Its notes would repeat or contradict those on the forecasts, which stop at the close.
+    try:
+        return {"traders": _rank(follow_whole(study.quiet()))}
+    except InputError as error:
+        study.notes.append(f"Left out the traders. {error}")
+        return {}
+
+
+@dataclass(frozen=True)
+class _Parts(Mapping[str, pl.DataFrame]):
+    """Positions can outweigh all else in time and memory, so they wait until they are asked for."""
+
+    tables: Mapping[str, pl.DataFrame | Callable[[], pl.DataFrame]]
+
+    def __getitem__(self, name: str) -> pl.DataFrame:
+        table = self.tables[name]
+        return table if isinstance(table, pl.DataFrame) else table()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.tables)
+
+    def __len__(self) -> int:
+        return len(self.tables)
+
+
+def _records(log: Followed, shown: BoolArray, by: str | None) -> pl.DataFrame:
+    """Each trader's record, with `part` the value of a column of theirs or of the questions'."""
+    study, panel, rows = log.study, log.panel, log.study.rows
+    about = log.markets.select("status", "yes_no", cluster=panel.cluster, weight=panel.weight)
+
+    def measure(part: pl.Series) -> pl.DataFrame:
+        return log.records(about.with_columns(part=part))
+
+    name = heading(by or "", rows.columns)
+    if name in rows.columns and name not in panel.questions.columns:
+        pairs = rows.select("forecaster", part=name).unique()
+        if pairs["forecaster"].is_unique().all():
+            records = measure(pl.Series(np.where(shown, 0.0, np.nan), nan_to_null=True))
+            return records.drop("part").join(pairs, "forecaster")
+    labels, part = [], np.full(len(panel), np.nan)
+    for index, (label, marked) in enumerate(study.groups(panel, by)):
+        labels.append(label)
+        part[marked & shown] = index
+    records = measure(pl.Series(part, nan_to_null=True).cast(pl.Int32))
+    if by is None:
+        return records
+    return records.with_columns(part=pl.concat(labels).to_series().gather(records["part"]))
+
+
+def _remark(log: Followed, shown: BoolArray, records: pl.DataFrame) -> None:
+    study, status = log.study, log.markets["status"].filter(shown)
+    late = (
+        "after the close" if study.selection.lead is None else "within --lead of the close or later"
+    )
+    remarks = (
+        (
+            log.markets["unnamed"],
+            "row",
+            "Found no trader on {}, so they count only for the market.",
+        ),
+        (log.markets["late"], "trade", f"Counted {{}} made {late} for profit, not skill."),
+        (~shown, "question", "Left out {} that ended before --since."),
+        (status == "open", "open question", "Valued {} at the last price, as open_profit only."),
+        (status == "void", "void question", "Took {} as refunded in full."),
+        (status == "fractional", "question", "Counted {} settled at a fraction for profit only."),
+        (records["questions"] == 0, "trader", "Did not rank {} with no opening trade to score."),
+    )
+    for marked, noun, text in remarks:
+        if number := int(marked.sum()):
+            study.notes.append(text.format(count(number, noun)))
+    if not log.sized:
+        study.notes.append(
+            "The log has no sizes, so moves stand in for them, and there is no profit."
+        )
+    elif short := int(records["unheld"].sum()):
+        study.notes.append(f"Took {count(short, 'sale')} of more than was bought as selling short.")

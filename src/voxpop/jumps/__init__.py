@@ -1,1 +1,0 @@
-"""When new information reached a market, and the words that came with it."""

@@ -1,1 +1,0 @@
-"""Accounts whose trades or forecasts are worth a closer look."""

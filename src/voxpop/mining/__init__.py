@@ -1,1 +1,0 @@
-"""What players do: features, models, segments, rules and anomalies."""

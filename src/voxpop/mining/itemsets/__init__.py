@@ -1,1 +1,0 @@
-"""Frequent itemsets, and the rules among them."""

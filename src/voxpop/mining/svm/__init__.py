@@ -1,5 +1,0 @@
-"""The exact incremental SVM of Cauwenberghs and Poggio."""
-
-from voxpop.mining.svm.classifier import IncrementalSVC
-
-__all__ = ["IncrementalSVC"]

@@ -1,0 +1,1 @@
+"""Paths to files, and their bytes to sheets."""

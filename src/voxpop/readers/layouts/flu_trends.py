@@ -1,0 +1,34 @@
+"""Google Flu Trends downloads: weekly estimates, in a column for each place."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from voxpop.readers.columns import checked_rows
+from voxpop.readers.sheet import Sheet
+from voxpop.tables.cells import Spelling
+from voxpop.tables.diagnostics import Log
+from voxpop.tables.headings import find
+from voxpop.tables.schema import Frames
+from voxpop.tables.streams import parse_streams
+
+NAME = "Google Flu Trends"
+HEADINGS: frozenset[str] = frozenset()
+
+
+def recognises(sheet: Sheet) -> bool:
+    """Anyone's file may have a column for each country, so only Google's preamble tells."""
+    return "google.org/flutrends" in sheet.preamble and find("date", sheet.headings) is not None
+
+
+def read(sheets: Sequence[Sheet], log: Log, spelling: Spelling) -> Frames:
+    """The stream `google_flu_trends` of each place."""
+    return {"streams": pl.concat(_estimates(sheet, log, spelling) for sheet in sheets)}
+
+
+def _estimates(sheet: Sheet, log: Log, spelling: Spelling) -> pl.DataFrame:
+    named = {"time": find("date", sheet.headings) or ""}
+    rows = parse_streams(checked_rows(sheet, log), named, sheet.source, log, spelling)
+    # ILINet calls "HHS Region 1 (CT, ME, ...)" just "Region 1".
+    area = pl.col("stream").str.replace(r"^HHS (Region [0-9]+).*", "$1")
+    return rows.with_columns(area=area, stream=pl.lit("google_flu_trends"))

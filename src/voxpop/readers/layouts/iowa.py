@@ -1,0 +1,63 @@
+"""The Iowa Electronic Markets' price histories: a row for each contract on each day."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from voxpop.notes import count
+from voxpop.readers.columns import named_rows, names_in
+from voxpop.readers.sheet import Sheet
+from voxpop.tables.cells import Spelling, filled
+from voxpop.tables.diagnostics import PLACE, Log
+from voxpop.tables.numbers import parse_numbers
+from voxpop.tables.schema import Frames, complete
+from voxpop.tables.times import DAY_END, parse_times
+
+NAME = "Iowa Electronic Markets"
+
+_WORDS = {
+    **{name: name for name in ("date", "contract", "units")},
+    **{"lowprice": "low", "highprice": "high", "lastprice": "price"},
+}
+HEADINGS = frozenset(_WORDS)
+
+
+def recognises(sheet: Sheet) -> bool:
+    return {"date", "contract", "units", "price"} <= names_in(sheet, _WORDS)
+
+
+def read(sheets: Sequence[Sheet], log: Log, spelling: Spelling) -> Frames:
+    """Each day's last price, where there was a trade. Each file is one question."""
+    return {"prices": complete(pl.concat(_prices(s, log, spelling) for s in sheets), "prices")}
+
+
+def _prices(sheet: Sheet, log: Log, spelling: Spelling) -> pl.DataFrame:
+    rows = parse_times(named_rows(sheet, _WORDS, log), ["date"], log, spelling.date_order, "mdy")
+    rows = filled(rows, ["date", "contract"], log)
+    # Units are whole, so any mark among their digits sets off thousands.
+    rows = rows.with_columns(pl.col("units").str.replace_all("[,.]", ""))
+    for name in ("units", "low", "high", "price"):
+        rows = parse_numbers(rows, name, log, spelling.decimal)
+    price, last = pl.col("price"), pl.col("date") == pl.col("date").max()
+    rule = "{price:g} is not a price on this exchange, where a contract pays at most 1"
+    rows = log.reject(rows, ~price.is_between(0, 1), rule, "Write it in dollars.", "price")
+    paid = price.is_in([0.0, 1.0]).all().over("date") & (price.max().over("date") == 1)
+    untraded = ~price.is_between(pl.col("low"), pl.col("high"))
+    rows = rows.with_columns(
+        idle=pl.col("units").fill_null(0) == 0, settled=(last & (paid | untraded)).fill_null(False)
+    )
+    for unwanted, reason in (("idle", "with no trade"), ("settled", "of the final liquidation")):
+        if number := int(rows[unwanted].sum()):
+            log.note(f"left out {count(number, 'row')} {reason}.", sheet.source.name)
+        rows = rows.filter(~pl.col(unwanted))
+    # The exchange's day ends at midnight in Iowa, well into an election night.
+    end = (pl.col("date").dt.truncate("1d") + DAY_END).dt.replace_time_zone("America/Chicago")
+    return rows.select(
+        "price",
+        PLACE,
+        question=pl.lit(sheet.source.stem or "market"),
+        forecaster=pl.lit("market"),
+        time=end.dt.convert_time_zone("UTC"),
+        outcome="contract",
+        payout=pl.lit("1"),
+    )

@@ -1,0 +1,163 @@
+"""Manifold: markets with their answers, and bets."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+
+from voxpop.readers.layouts.platforms import manifold_bets, replies
+from voxpop.readers.layouts.platforms.replies import Row, fields, has, paid, true, typed
+from voxpop.readers.sheet import Sheet
+from voxpop.tables.cells import Spelling
+from voxpop.tables.diagnostics import PLACE, Log
+from voxpop.tables.schema import Frames
+
+NAME = "Manifold"
+HEADINGS = frozenset({"outcometype", "isresolved", "isredemption"})
+# Those whose shares pay 1. Polls, bounties, stocks and the old parimutuel markets have none.
+KINDS = ("BINARY", "PSEUDO_NUMERIC", "MULTIPLE_CHOICE", "MULTI_NUMERIC", "NUMBER", "DATE")
+
+_BETS = "id contractId createdTime amount shares outcome probBefore probAfter"
+_ANSWER = "id text resolution resolutionProbability resolutionTime probability"
+
+
+def recognises(sheet: Sheet) -> bool:
+    return has(sheet, _BETS) or has(sheet, "id question outcomeType")
+
+
+def read(sheets: Sequence[Sheet], log: Log, spelling: Spelling) -> Frames:
+    """Exclusive answers are one question's options. Any other answer is a yes/no question."""
+    markets = _markets([sheet for sheet in sheets if not has(sheet, _BETS)], log, spelling)
+    unpaying = ~pl.col("outcomeType").is_in(KINDS) | pl.col("mechanism").str.starts_with("dpm")
+    others = markets.filter(unpaying)["id"]
+    markets = replies.without(markets, unpaying, "market", "whose shares do not pay 1", log)
+    answers = _answers(markets, log, spelling)
+    questions: list[Row] = []
+    outcomes: list[Row] = []
+    prices: list[Row] = []
+    labels: list[tuple[str, str, str]] = []
+    unanswered = 0
+    for market in markets.iter_rows(named=True):
+        own = answers.get(market["id"], [])
+        if market["outcomeType"] in KINDS[:2]:
+            asked = [market]
+        elif not own:
+            unanswered += 1
+            continue
+        elif market["exclusive"] and len(own) > 1:
+            asked = [market | {"options": _labels(own)}]
+            labels += [(market["id"], *pair) for pair in asked[0]["options"].items()]
+        else:
+            asked = [_independent(market, answer) for answer in own]
+        for question in asked:
+            questions.append(
+                question | {"options": [*question.get("options", {}).values()] or None}
+            )
+            outcomes += _outcomes(question, own, log)
+            prices += _last_prices(question, own)
+    why = "with several answers but no list of them, which /market/ID gives"
+    replies.note_left_out(unanswered, "market", why, log)
+    options = pl.DataFrame(labels, dict.fromkeys(manifold_bets.OPTION, pl.String), orient="row")
+    bets = [sheet for sheet in sheets if has(sheet, _BETS)]
+    return replies.tables(
+        log,
+        questions=replies.table(questions, "questions"),
+        outcomes=replies.table(outcomes, "outcomes"),
+        trades=manifold_bets.trades(bets, options, others, log, spelling),
+        last_prices=replies.table(prices, "prices"),
+    )
+
+
+def _markets(sheets: list[Sheet], log: Log, spelling: Spelling) -> pl.DataFrame:
+    numbers = "probability resolutionProbability"
+    times = "closeTime resolutionTime lastBetTime lastUpdatedTime"
+    text = "id question outcomeType mechanism resolution resolutions shouldAnswersSumToOne"
+    rows = fields(sheets, f"{text} answers groupSlugs {numbers} {times}", log)
+    rows = typed(rows, log, spelling, numbers=numbers, times=times, needed="id outcomeType")
+    known = (pl.col(name).is_not_null() for name in ("answers", "resolution"))
+    rows = replies.once(rows, ["id"], "market", log, *known, pl.col("lastUpdatedTime"))
+    return replies.within_payout(rows, numbers, log).with_columns(
+        pl.col("outcomeType").str.to_uppercase(),
+        question="id",
+        title="question",
+        topic=pl.col("groupSlugs").str.json_path_match("$[0]"),
+        closed_at="closeTime",
+        exclusive=true("shouldAnswersSumToOne") | pl.col("shouldAnswersSumToOne").is_null(),
+    )
+
+
+def _answers(markets: pl.DataFrame, log: Log, spelling: Spelling) -> dict[str, list[Row]]:
+    rows = markets.select("answers", PLACE, market="id")
+    rows = replies.decoded(rows, "answers", pl.List(replies.texts(_ANSWER)), log)
+    rows = rows.filter(pl.col("answers").list.len() > 0).explode("answers").unnest("answers")
+    numbers = "probability resolutionProbability"
+    rows = typed(rows, log, spelling, numbers=numbers, times="resolutionTime", needed="id")
+    rows = replies.within_payout(rows, numbers, log)
+    return rows.unique(["market", "id"], maintain_order=True).rows_by_key("market", named=True)
+
+
+def _labels(answers: list[Row]) -> dict[str, str]:
+    """Each answer's text, with its id where the text alone could be mistaken."""
+    texts = {a["id"]: " ".join((a["text"] or a["id"]).replace("|", "/").split()) for a in answers}
+    return replies.distinct(texts)
+
+
+def _independent(market: Row, answer: Row) -> Row:
+    cancelled = market["resolution"] == "CANCEL" and not answer["resolution"]
+    return market | {
+        "question": f"{market['id']}/{answer['id']}",
+        "title": f"{market['title']} {answer['text']}",
+        "group": market["id"],
+        "resolution": "CANCEL" if cancelled else answer["resolution"],
+        "resolutionTime": answer["resolutionTime"] or market["resolutionTime"],
+        "resolutionProbability": answer["resolutionProbability"],
+        "probability": answer["probability"],
+    }
+
+
+def _outcomes(question: Row, answers: list[Row], log: Log) -> list[Row]:
+    resolution, when = question["resolution"], question["resolutionTime"]
+    if resolution is None:
+        return []
+    if resolution.upper() == "CANCEL":
+        return paid(question, None, when)
+    payouts: dict[str, Any] = {}
+    if options := question.get("options"):
+        payouts = (
+            {resolution: 1}
+            if resolution in options
+            else replies.loaded(question["resolutions"], dict)
+            or {answer["id"]: answer["resolutionProbability"] for answer in answers}
+        )
+        payouts = {options[key]: payouts[key] for key in options if key in payouts}
+    else:
+        # Markets that resolve YES or NO have a resolutionProbability too: it is their last price.
+        yes = {"YES": 1, "NO": 0, "MKT": question["resolutionProbability"]}.get(resolution.upper())
+        payouts = {} if yes is None else {"yes": yes, "no": 1 - yes}
+    payouts = {
+        name: p for name, p in payouts.items() if isinstance(p, int | float) and 0 < p <= 100
+    }
+    if payouts:
+        return paid(question, payouts, when)
+    log.refuse(
+        pl.DataFrame({"resolution": [resolution], PLACE: [question[PLACE]]}),
+        'The resolution "{resolution}" does not say what was paid',
+        "Download the market again from /market/ID.",
+        "resolution",
+    )
+    return []
+
+
+def _last_prices(question: Row, answers: list[Row]) -> list[Row]:
+    """Once a market is resolved, its probability may be its payout."""
+    if question["resolution"] or not question["lastBetTime"]:
+        return []
+    prices = {"yes": question["probability"]}
+    if options := question.get("options"):
+        prices = {options[answer["id"]]: answer["probability"] for answer in answers}
+    row = {
+        "question": question["question"],
+        "time": question["lastBetTime"],
+        PLACE: question[PLACE],
+    }
+    return [row | {"outcome": name, "price": p} for name, p in prices.items() if p is not None]

@@ -1,5 +1,0 @@
-"""The files of forecasting tournaments and hubs."""
-
-from voxpop.readers.tournaments import good_judgment, hubverse, metaculus
-
-LAYOUTS = (good_judgment, hubverse, metaculus)

@@ -1,1 +1,0 @@
-"""Words, charts and pages, from figures that were computed elsewhere."""

@@ -1,0 +1,155 @@
+"""Notes and errors, each traced to the line that caused it."""
+
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from voxpop.errors import InputError
+from voxpop.notes import count, some
+
+# While rows are checked, this column holds their source and line as one number.
+PLACE = "__place__"
+_LINES = 2**40
+LINE, SOURCE = pl.col(PLACE) % _LINES, pl.col(PLACE) // _LINES
+# Where cells of many columns are stacked in one, this column holds their headings.
+HEADING = "__heading__"
+MOST_LISTED = 20
+
+
+@dataclass
+class Source:
+    """A file, sheet or frame. `unit` is what its rows are counted in."""
+
+    name: str
+    stem: str = ""
+    unit: str = "row"
+    separator: str = ""
+    headings: dict[str, str] = field(default_factory=dict)
+    # For `check`: what wide columns stand for, what was left out, and how first cells were read.
+    stacked: dict[str, str] = field(default_factory=dict)
+    ignored: list[str] = field(default_factory=list)
+    examples: dict[str, tuple[str, str]] = field(default_factory=dict)
+
+
+@dataclass
+class Log:
+    """What was found while reading. With `go_on`, errors are kept instead of raised."""
+
+    strict: bool = False
+    go_on: bool = False
+    errors: list[InputError] = field(default_factory=list)
+    spoiled: set[str] = field(default_factory=set)
+    _sources: list[Source] = field(default_factory=list)
+    _notes: dict[str, list[str]] = field(default_factory=dict)
+
+    def places(self, source: Source, lines: pl.Series) -> pl.Series:
+        """Register a source, and give the place of each of its lines."""
+        self._sources.append(source)
+        return (lines.cast(pl.Int64) + (len(self._sources) - 1) * _LINES).alias(PLACE)
+
+    def where(self, place: int, beside: int | None = None) -> str:
+        """A place in words, without the file's name if that is also the file of `beside`."""
+        source = self._sources[place // _LINES]
+        line = f"{source.unit} {place % _LINES}"
+        same = beside is not None and beside // _LINES == place // _LINES
+        return line if same else f"{source.name}, {line}"
+
+    def rows_by_source(self, frame: pl.DataFrame) -> dict[str, int]:
+        ends = frame[[PLACE]].select(low=pl.min(PLACE) // _LINES, high=pl.max(PLACE) // _LINES)
+        low, high = ends.row(0)
+        if frame.height and low == high:
+            return {self._sources[low].name: frame.height}
+        sizes = (frame[PLACE] // _LINES).value_counts().rows()
+        return {self._sources[index].name: size for index, size in sizes}
+
+    def heading(self, name: str) -> str:
+        """What the first source that has this column calls it."""
+        return next((s.headings[name] for s in self._sources if name in s.headings), name)
+
+    def note(self, sentence: str, *files: str) -> None:
+        """Add a note. Files of which the same is said share one."""
+        self._notes.setdefault(sentence, []).extend(files)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(
+            f"{some(list(dict.fromkeys(files)))}: {sentence}" if files else sentence
+            for sentence, files in self._notes.items()
+        )
+
+    def fail(self, error: InputError) -> None:
+        if not self.go_on:
+            raise error
+        self.errors.append(error)
+
+    def refuse(self, bad: pl.DataFrame, rule: str, remedy: str, column: str | None = None) -> None:
+        """Report the first of the bad rows, if any, and count the rest.
+
+        `rule` and `remedy` are templates for that row's cells. `{other}` is a second place.
+        """
+        if bad.is_empty():
+            return
+        row = bad.row(bad[PLACE].arg_min() or 0, named=True)
+        place, value = row[PLACE], row.get(column or "")
+        cells = {name: _short(cell) for name, cell in row.items()}
+        if "{other}" in rule:
+            cells["other"] = self.where(row["other"], beside=place)
+        rule = rule.format_map(cells)
+        if bad.height > 1:
+            more = count(bad.height - 1, "more cell" if HEADING in bad else "more row")
+            rule = f"{rule} (and {more} like it{self._others(bad, place) if self.go_on else ''})"
+        if self.go_on and "question" in bad:
+            self.spoiled.update(bad["question"].drop_nulls().unique())
+        source = self._sources[place // _LINES]
+        lined = source.unit == "line"
+        heading = source.headings.get(column or "", column)
+        self.fail(
+            InputError(
+                f"{rule}.",
+                remedy.format_map(cells),
+                file=source.name if lined else self.where(place),
+                line=place % _LINES if lined else None,
+                column=(row.get(HEADING, heading) if heading == column else heading) or None,
+                value=value,
+            )
+        )
+
+    def _others(self, bad: pl.DataFrame, first: int) -> str:
+        places = bad[PLACE].unique().sort()[1:]
+        shown = [self.where(place, beside=first) for place in places[:MOST_LISTED]]
+        return f", at {', '.join(shown)}{', ...' * (len(places) > MOST_LISTED)}" if shown else ""
+
+    def reject(
+        self, frame: pl.DataFrame, bad: pl.Expr, rule: str, remedy: str, column: str | None = None
+    ) -> pl.DataFrame:
+        """Refuse the rows where `bad` holds, and give the others."""
+        mask = frame[list(set(bad.meta.root_names()))].select(bad).to_series()
+        if not mask.any():
+            return frame
+        mask = mask.fill_null(False)
+        self.refuse(frame.filter(mask), rule, remedy, column)
+        return frame.filter(~mask)
+
+    def skip_blanks(self, frame: pl.DataFrame, column: str) -> pl.DataFrame:
+        """Leave out the rows that give no number, with a note; refuse them if strict."""
+        if not frame[column].has_nulls():
+            return frame
+        blank = frame.filter(pl.col(column).is_null())
+        if self.strict:
+            remedy = "Fill it in, or leave out --strict to skip such rows."
+            self.refuse(blank, f"The {column} is missing", remedy, column)
+        else:
+            self.note(f"Skipped {count(blank.height, 'row')} with no {column} {self.first(blank)}.")
+        return frame.drop_nulls(column)
+
+    def first(self, rows: pl.DataFrame) -> str:
+        """Where a note's rows begin."""
+        return f"({'first at ' * (rows.height > 1)}{self.where(rows[PLACE].sort()[0])})"
+
+    def unspoiled(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Without the questions that lost rows to an error, which would only cause more errors."""
+        return frame.filter(~pl.col("question").is_in(self.spoiled)) if self.spoiled else frame
+
+
+def _short(cell: object) -> object:
+    return f"{cell[:77]}..." if isinstance(cell, str) and len(cell) > 80 else cell

@@ -1,0 +1,1 @@
+"""Trades as arrays, the price path, and positions."""

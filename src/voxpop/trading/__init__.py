@@ -1,1 +1,0 @@
-"""Trade logs: the price path, each trader's ledger, and skill told from luck."""

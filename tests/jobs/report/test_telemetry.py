@@ -1,0 +1,31 @@
+import pytest
+
+import voxpop as vp
+from voxpop.jobs.report.telemetry import LISTED
+from voxpop.samples.telemetry import play
+
+
+@pytest.fixture(scope="module")
+def game():
+    return play(55, 60, seed=2)["events"]
+
+
+def test_the_report_holds_each_job_under_headings_of_its_own(game):
+    report = vp.report(game)
+    assert report.table.equals(vp.mine.overview(game).table)
+    assert report.churn.equals(vp.mine.churn(game).table)
+    assert {"segments", "anomalies", "rules"} <= report.parts.keys()
+    sections = {section.title: section for section in report.describe()}
+    assert len(sections) == len(report.describe())
+    assert sections["Who is likely to leave"].table.equals(report.churn.head(LISTED))
+
+
+def test_a_job_that_the_log_is_too_short_for_is_left_out(game):
+    report = vp.report(game, as_of="2022-01-11")
+    assert "churn" not in report.parts
+    assert any(note.startswith("Left out churn.") for note in report.notes)
+
+
+def test_options_for_forecasts_are_refused(game):
+    with pytest.raises(vp.InputError, match="--lead does not apply"):
+        vp.report(game, lead="1d")

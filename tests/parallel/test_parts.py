@@ -1,0 +1,132 @@
+"""In parts, here or on a cluster, the results are those of one piece."""
+
+import os
+import signal
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import voxpop as vp
+from voxpop import extras
+from voxpop.jobs.traders import partitions
+from voxpop.samples.telemetry import play
+from voxpop.samples.traders import exchange
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture(scope="module")
+def client():
+    with (
+        distributed.LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def market():
+    return exchange(seed=1)
+
+
+def saved(folder, tables):
+    trades, half = tables["trades"], len(tables["trades"]) // 2
+    trades[:half].write_parquet(folder / "trades-1.parquet")
+    trades[half:].write_parquet(folder / "trades-2.parquet")
+    for name in tables.keys() - {"trades"}:
+        tables[name].write_csv(folder / f"{name}.csv")
+    (folder / "README.md").write_text("Not a table.")
+    return folder
+
+
+def assert_same(found, expected):
+    assert_frame_equal(found.table, expected.table)
+    assert list(found.parts) == list(expected.parts)
+    for name, part in expected.parts.items():
+        assert_frame_equal(found.parts[name], part)
+    assert sorted(found.notes) == sorted(expected.notes)
+
+
+@pytest.mark.parametrize(
+    ("scale", "options"),
+    [
+        (1, {}),
+        (1e-3, {"by": "topic", "lead": "1d"}),
+        (1, {"by": "desk", "where": "shares > -50", "min_questions": 3}),
+        (1, {"as_of": "middle", "since": "early"}),
+    ],
+)
+def test_a_log_in_parts_ranks_traders_as_a_whole(tmp_path, monkeypatch, market, scale, options):
+    dust = pl.when(pl.int_range(pl.len()) % 50 == 7).then(1e-4).otherwise(1)
+    trades = market["trades"].with_columns(
+        pl.col("shares") * scale * dust, desk=pl.col("forecaster").str.tail(1)
+    )
+    times = {"early": trades["time"].quantile(0.3), "middle": trades["time"].quantile(0.7)}
+    options = {name: times.get(value, value) for name, value in options.items()}
+    folder = saved(tmp_path, market | {"trades": trades})
+    whole = vp.traders(folder, **options)
+    assert any("dust" in note for note in whole.notes)
+    monkeypatch.setattr(partitions, "PART_ROWS", len(trades) // 4)
+    assert_same(vp.traders(folder, **options), whole)
+
+
+def test_a_bad_row_in_a_part_is_named_by_its_file_and_row(tmp_path, monkeypatch, market):
+    trades = market["trades"]
+    bad = trades.with_columns(trades["price"].clone().scatter(len(trades) // 2 + 900, 1.5))
+    monkeypatch.setattr(partitions, "PART_ROWS", len(trades) // 4)
+    with pytest.raises(vp.InputError, match=r"trades-2.parquet, row 901"):
+        vp.traders(saved(tmp_path, market | {"trades": bad}))
+
+
+def killing_one(client, flag):
+    """Has one worker killed, once, as it ends its first task."""
+
+    class Killer(distributed.WorkerPlugin):
+        def transition(self, key, start, finish, **rest):
+            if (start, finish) == ("executing", "memory"):
+                try:
+                    flag.touch(exist_ok=False)
+                except FileExistsError:
+                    return
+                os.kill(os.getpid(), signal.SIGKILL)
+
+    client.wait_for_workers(2)
+    client.register_plugin(Killer(), name="killer")
+
+
+@pytest.mark.parametrize("job", ["traders", "features", "simulate"])
+@pytest.mark.parametrize("killed", [False, True])
+def test_a_cluster_gives_what_one_machine_does(tmp_path, client, market, job, killed):
+    if job == "traders":
+        verb, source, options = vp.traders, saved(tmp_path, market), {"by": "topic"}
+    elif job == "features":
+        verb, source, options = vp.mine.features, tmp_path / "events.parquet", {}
+        play(200, 30)["events"].write_parquet(source)
+    else:
+        verb, source, options = vp.simulate, None, {"days": [5, 10], "runs": 3}
+    expected = verb(source, **options)
+    if killed:
+        killing_one(client, tmp_path / ".killed")
+    assert_same(verb(source, cluster=client.scheduler.address, **options), expected)
+    assert (tmp_path / ".killed").exists() == killed
+
+
+def test_frames_and_predictions_go_to_a_cluster_too(client, market):
+    frames, events = list(market.values()), play(300, 60)["events"]
+    assert_same(vp.traders(frames, cluster=client), vp.traders(frames))
+    assert_same(vp.mine.churn(events, cluster=client), vp.mine.churn(events))
+
+
+def test_one_player_leaves_other_workers_with_nothing(client):
+    events = play(200, 30)["events"].filter(pl.col("player") == pl.first("player"))
+    for verb in (vp.mine.features, vp.mine.overview):
+        assert_same(verb(events, cluster=client), verb(events))
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(extras.MODULES, "cluster", ("not_installed",))
+    with pytest.raises(vp.InputError, match=r"extra \[cluster\]"):
+        vp.simulate(cluster="tcp://127.0.0.1:1")
