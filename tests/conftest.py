@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from voxpop.notes import on_command_line
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -22,3 +24,10 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("the public data sets are absent; set VOXPOP_DATA to their folder")
     return folder
+
+
+@pytest.fixture
+def flags():
+    """Messages as the command line words them. test_notes.py covers their wording in Python."""
+    with on_command_line():
+        yield

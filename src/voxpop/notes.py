@@ -1,17 +1,146 @@
-"""Phrases that notes, errors and options share."""
+"""Notes as typed values, and messages worded for their reader.
 
+A template is written for the command line. In Python its flags become keywords: `--as-of` is
+`as_of`. Backticks hold a flag together with its value, or mark a command.
+"""
+
+import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
+from types import MappingProxyType
+from typing import Any, Literal, NoReturn, Self
+
+Kind = Literal[
+    "left out",  # Rows or questions were dropped.
+    "unused",  # Something was read, and plays no part in this result.
+    "assumed",  # A reading or a default was taken.
+    "method",
+    "finding",
+    "caution",
+    "advice",
+    # Later steps act on these.
+    "skipped file",
+    "may be wide",
+    "unnamed forecaster",
+    "overlapping pages",
+    "blank streams",
+    "other table",
+]
+
+ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
+# The flags that Python knows by another name.
+KEYWORDS = {"column": "columns", "from": "start", "to": "end", "trait": "traits"}
+_FLAG = r"--(\{\w+\}|[a-z][a-z-]*)"
+_MARKUP = re.compile(
+    rf"`(?=voxpop |--)(?:voxpop ([a-z {{}}]+?) ?)?(?:{_FLAG}(?: ([^`]+))?)?`|{_FLAG}"
+)
 
 
-def count(number: int, noun: str) -> str:
+@contextmanager
+def on_command_line(there: bool = True) -> Iterator[None]:
+    token = ON_COMMAND_LINE.set(there)
+    try:
+        yield
+    finally:
+        ON_COMMAND_LINE.reset(token)
+
+
+def worded(template: str, /, **facts: Any) -> str:
+    """A message for whoever is reading. The facts may be users' text, and are never rewritten.
+
+    >>> print(worded("Add `--column time={heading}`, or drop --as-of.", heading="Day"))
+    Add `columns={"time": "Day"}`, or drop `as_of`.
+    >>> with on_command_line():
+    ...     print(worded("Add `--column time={heading}`, or drop --as-of.", heading="Day"))
+    Add --column time=Day, or drop --as-of.
+    """
+    text, start = "", 0
+    for found in _MARKUP.finditer(template):
+        command, flag, value, bare = (part.format_map(facts) for part in found.groups(""))
+        flag = (flag or bare).replace("_", "-")
+        text, start = text + template[start : found.start()].format_map(facts), found.end()
+        if ON_COMMAND_LINE.get():
+            text += " ".join(
+                filter(None, (command and f"voxpop {command}", flag and f"--{flag}", value))
+            )
+        else:
+            text += f"`{_in_python(command, flag, None if bare else value)}`"
+    return text + template[start:].format_map(facts)
+
+
+def _in_python(command: str, flag: str, value: str | None) -> str:
+    keyword = KEYWORDS.get(flag, flag.replace("-", "_"))
+    if flag.startswith("no-"):
+        return f"{keyword[3:]}=False"
+    if flag == "show":
+        return f".{value or 'parts'}"
+    if flag == "column" and value:
+        ours, _, theirs = value.partition("=")
+        keyword += f"={{{_literal(ours)}: {_literal(theirs)}}}"
+    elif flag and value is not None:
+        number = re.fullmatch(r"[0-9.]+", value) and flag not in ("ignore", "by", "id")
+        keyword += f"={value if number else _literal(value) if value else True}"
+    verb = f"vp.{command.replace(' ', '.')}"
+    return f"{verb}(..., {keyword})" if command and flag else keyword or verb
+
+
+def _literal(typed: str) -> str:
+    quoted = len(typed) > 1 and typed[0] == typed[-1] == '"'
+    return json.dumps(typed[1:-1] if quoted else typed, ensure_ascii=False)
+
+
+class Note(str):
+    """What was left out, assumed or found: a sentence to read, and a `kind` and `facts` for code.
+
+    >>> note = Note("left out", "Left out {rows} by --where.", rows=count(2, "row"))
+    >>> note, note.kind, note.facts["rows"].number
+    ('Left out 2 rows by `where`.', 'left out', 2)
+    """
+
+    kind: Kind
+    template: str
+    files: tuple[str, ...]
+    facts: Mapping[str, Any]
+
+    def __new__(cls, kind: Kind, template: str, /, *files: str, **facts: Any) -> Self:
+        files = tuple(dict.fromkeys(files))
+        note = super().__new__(cls, f"{some(files)}: " * bool(files) + worded(template, **facts))
+        vars(note).update(kind=kind, template=template, files=files, facts=MappingProxyType(facts))
+        return note
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("a note cannot be changed")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Note, self.kind, self.template, *self.files, **self.facts), ()
+
+    def on(self, *files: str) -> "Note":
+        """The same, said of these files too."""
+        return Note(self.kind, self.template, *self.files, *files, **self.facts)
+
+    def in_group(self, group: object) -> "Note":
+        """The same, said of one value of --by."""
+        return Note(self.kind, "{group}: " + self.template, *self.files, group=group, **self.facts)
+
+
+class Count(str):
+    number: int
+    noun: str
+
+
+def count(number: int, noun: str) -> Count:
     """A number with its noun.
 
     >>> count(1, "question"), count(1200, "question"), count(2, "match")
     ('1 question', '1,200 questions', '2 matches')
     """
     ending = "" if number == 1 else "es" if noun.endswith(("ch", "s")) else "s"
-    return f"{number:,} {noun}{ending}"
+    counted = Count(f"{number:,} {noun}{ending}")
+    counted.number, counted.noun = number, noun
+    return counted
 
 
 def some(names: Sequence[object], most: int = 3) -> str:
@@ -34,21 +163,25 @@ def listed_names(given: str | Sequence[str] | None) -> list[str]:
     return [part.strip() for text in texts for part in text.split(",")]
 
 
-def added_up(parts: Iterable[Iterable[str]], replacing: Iterable[str] = ()) -> list[str]:
-    """The notes on several parts as notes on the whole: those alike but for a count become one.
+def added_up(parts: Iterable[Iterable[Note]], replacing: Iterable[Note] = ()) -> list[Note]:
+    """The notes on the parts of a log as notes on the whole. Their counts of rows are summed.
 
-    >>> added_up([["Took 1 row for dust."], ["Took 1,200 rows for dust.", "Done."], ["Done."]])
-    ['Took 1,201 rows for dust.', 'Done.']
+    >>> def dust(rows):
+    ...     return Note("unused", "Ignored {rows}.", rows=count(rows, "row"))
+    >>> added_up([[dust(1)], [dust(1200)]], replacing=[dust(5)])
+    ['Ignored 1,201 rows.']
     """
-    counting = re.compile(r"(?s)([A-Za-z ]+ )([\d,]+) (row|trade|sale)s?\b(.*)")
-    merged: dict[object, tuple[str, int]] = {}
+    merged: dict[object, tuple[Note, int]] = {}
     for notes, weight in ((replacing, 0), *((notes, 1) for notes in parts)):
         for note in notes:
-            if not (found := counting.fullmatch(note)):
+            counts = {name: fact for name, fact in note.facts.items() if isinstance(fact, Count)}
+            name = next((n for n in counts if counts[n].noun in ("row", "trade", "sale")), None)
+            if name is None:
                 merged[note] = note, 0
                 continue
-            start, number, noun, end = found.groups()
-            kind = start, noun, re.sub(r"\(.*\)|\d[\d,]* \w+ \w+", "", end)
-            total = merged.get(kind, ("", 0))[1] + weight * int(number.replace(",", ""))
-            merged[kind] = f"{start}{count(total, noun)}{end}" if weight else note, total
+            same = [str(f) for n, f in note.facts.items() if n not in (*counts, "place")]
+            key = note.template, note.files, counts[name].noun, *same
+            total = merged.get(key, (note, 0))[1] + weight * counts[name].number
+            facts = {**note.facts, name: count(total, counts[name].noun)} if weight else note.facts
+            merged[key] = Note(note.kind, note.template, *note.files, **facts), total
     return [note for note, _ in merged.values()]

@@ -1,66 +1,299 @@
-"""The keyword options that the verbs share. Each means what its command-line twin does."""
+"""The options that commands share. Each is declared here, once, for Python and the command line.
 
+This loads nothing heavy, since `voxpop --help` is built from it.
+"""
+
+import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
-from typing import Any, TypedDict, cast
+from typing import Annotated, Any, TypedDict, cast
+
+from voxpop.errors import InputError
+from voxpop.notes import worded
 
 # A path, folder or glob; a table or `Data`; a Polars or pandas frame; or a list of those.
 Source = Any
 Moment = str | date | datetime
-
 # Of --by.
 MOST_GROUPS = 1000
 
-
-class ReadKeywords(TypedDict, total=False):
-    outcomes: Source
-    questions: Source
-    columns: Mapping[str, str] | None
-    ignore: Sequence[str]
-    odds_format: str | None
-    date_order: str | None
-    decimal: str | None
-    factor: float | None
-    market: str | None
-    payout: float | None
-    wide: str | None
-    cells: str | None
-    strict: bool
+# The commands that read what a crowd said. `report` takes every option that they share.
+CROWDS = frozenset(
+    (
+        *("check", "extract", "forecast", "backtest", "explain", "report", "bet", "news"),
+        *("score", "compare", "calibration", "accuracy", "prices", "traders", "integrity"),
+    )
+)
+_ALL = CROWDS | {"mine", "fuse", "simulate"}
+_MINE_TOO = CROWDS | {"mine"}
+_ODDS = CROWDS - {"accuracy", "traders"}
+_BALLOTS = CROWDS - {"accuracy", "integrity", "news", "traders"}
+_STOCKS = CROWDS - {"bet", "news", "prices", "traders"}
 
 
-class Options(ReadKeywords, total=False):
-    # How tables become forecasts.
-    margin: str | None
-    stage: str | None
-    ballot_rule: str | Sequence[str | float] | None
-    carry_over: bool
-    trade_rule: str | Sequence[str] | None
-    source_kind: str | None
-    numbers: bool
-    facts: Sequence[str] | None
-    # Which of them are used.
-    where: str | None
-    exclude: Source
-    as_of: Moment | None
-    since: Moment | None
-    lead: str | timedelta | None
-    stale: str | timedelta | None
-    seed: int
+@dataclass(frozen=True)
+class Option:
+    """How an option is typed and explained, and the commands whose help offers it."""
+
+    metavar: str
+    help: str
+    commands: frozenset[str] = CROWDS
+    # The command line takes text unless told: float, int, bool, list (repeatable) or dict (pairs).
+    type: type = str
+    choices: tuple[str, ...] = ()
+    positive: bool = False
+    panel: str = "Reading"
+    help_in: Mapping[str, str] = field(default_factory=dict, hash=False)
 
 
-def checked(options: Options) -> Options:
+class ReadOptions(TypedDict, total=False):
+    """What the user said about how files are laid out, and how their cells are written."""
+
+    outcomes: Annotated[
+        Source, Option("FILE", "What happened, if FILES do not say.", _MINE_TOO, list)
+    ]
+    questions: Annotated[
+        Source,
+        Option("FILE", "Titles, topics, groups, weights, options and closes.", _MINE_TOO, list),
+    ]
+    columns: Annotated[
+        Mapping[str, str] | None,
+        Option("OURS=YOURS", "Map a heading, as in forecaster=Name. Repeatable.", _ALL, dict),
+    ]
+    ignore: Annotated[Sequence[str] | None, Option("COL", "Drop a column. Repeatable.", _ALL, list)]
+    wide: Annotated[
+        str | None,
+        Option(
+            "WHAT",
+            "A column for each of the questions, forecasters, outcomes, ranks or quantiles.",
+            choices=("questions", "forecasters", "outcomes", "ranks", "quantiles"),
+        ),
+    ]
+    cells: Annotated[
+        str | None,
+        Option(
+            "UNIT",
+            "Of a wide file: probabilities, percent, numbers, ranks or odds.",
+            choices=("probabilities", "percent", "numbers", "ranks", "odds"),
+        ),
+    ]
+    odds_format: Annotated[
+        str | None,
+        Option(
+            "F",
+            "decimal (the default), fractional or american.",
+            _ODDS,
+            choices=("decimal", "fractional", "american"),
+        ),
+    ]
+    date_order: Annotated[
+        str | None,
+        Option("ORDER", "dmy or mdy, for dates such as 03/04/12.", _ALL, choices=("dmy", "mdy")),
+    ]
+    decimal: Annotated[
+        str | None,
+        Option(
+            "MARK", "point or comma, for numbers such as 1,234.", _ALL, choices=("point", "comma")
+        ),
+    ]
+    strict: Annotated[
+        bool, Option("", "Refuse unusable rows instead of skipping them.", _ALL, bool)
+    ]
+    market: Annotated[
+        str | None,
+        Option(
+            "M",
+            "Of football-data.co.uk's odds: result (the default) or over-under.",
+            _ODDS,
+            choices=("result", "over-under"),
+        ),
+    ]
+    payout: Annotated[
+        float | None,
+        Option(
+            "X",
+            "What a winning share pays, such as 100 (1 if no price is above it).",
+            _MINE_TOO - {"accuracy"},
+            float,
+            positive=True,
+        ),
+    ]
+    factor: Annotated[
+        float | None,
+        Option(
+            "X",
+            "Read prices as a number times X, such as 2.9 for movie stocks.",
+            _STOCKS,
+            float,
+            positive=True,
+        ),
+    ]
+
+
+class Options(ReadOptions, total=False):
+    """Those, then how tables become forecasts, and which of them are used."""
+
+    margin: Annotated[
+        str | None,
+        Option("M", "shin (the default), multiplicative, additive, power or odds-ratio.", _ODDS),
+    ]
+    stage: Annotated[
+        str | None, Option("S", "Which odds: pre-match (the default) or closing.", _ODDS)
+    ]
+    ballot_rule: Annotated[
+        str | Sequence[str | float] | None,
+        Option(
+            "R",
+            "auto (the default), linear, f1, flat, winner, learned, plackett-luce or weights such "
+            "as 5-3-1. Several, with commas between, are compared.",
+            _BALLOTS,
+        ),
+    ]
+    carry_over: Annotated[
+        bool,
+        Option("", "A player who skips a contest keeps their last ballot, once.", _BALLOTS, bool),
+    ]
+    trade_rule: Annotated[
+        str | Sequence[str] | None,
+        Option(
+            "R",
+            "How trades become a forecast: price (the default), weighted or skill. Several, with "
+            "commas between, are compared.",
+            CROWDS - {"accuracy", "integrity", "traders"},
+        ),
+    ]
+    source_kind: Annotated[
+        str | None,
+        Option(
+            "K", "Who gave the probabilities: people, bookmakers or market.", CROWDS - {"traders"}
+        ),
+    ]
+    facts: Annotated[
+        Sequence[str] | None,
+        Option(
+            "COL",
+            "A column of the questions for auto to learn from. Repeatable.",
+            CROWDS - {"compare", "extract", "integrity", "news", "prices", "score", "traders"},
+            list,
+        ),
+    ]
+    numbers: Annotated[
+        bool,
+        Option(
+            "",
+            "Use the numbers where FILES hold probabilities too.",
+            _STOCKS - {"accuracy", "integrity"},
+            bool,
+        ),
+    ]
+    id: Annotated[
+        str | None, Option("COL", "The column that names the player.", frozenset({"mine"}))
+    ]
+    where: Annotated[
+        str | None,
+        Option(
+            "SQL", "Keep what matches, as in \"topic = 'sport'\".", _MINE_TOO, panel="Selecting"
+        ),
+    ]
+    exclude: Annotated[
+        Source, Option("FILE", "Leave out these accounts.", _MINE_TOO, panel="Selecting")
+    ]
+    as_of: Annotated[
+        Moment | None,
+        Option("TIME", "Hide everything that came later.", _ALL - {"simulate"}, panel="Selecting"),
+    ]
+    since: Annotated[
+        Moment | None,
+        Option(
+            "TIME",
+            "Show questions that end from then on; earlier ones still teach.",
+            _MINE_TOO,
+            panel="Selecting",
+            help_in={"mine": "Leave out the events before this."},
+        ),
+    ]
+    lead: Annotated[
+        str | timedelta | None,
+        Option(
+            "30d", "Use the forecasts that stood this long before the close.", panel="Selecting"
+        ),
+    ]
+    stale: Annotated[
+        str | timedelta | None,
+        Option(
+            "7d",
+            "Leave out prices and forecasts older than this.",
+            CROWDS - {"traders"},
+            panel="Selecting",
+        ),
+    ]
+    seed: Annotated[
+        int,
+        Option(
+            "N",
+            "For folds and resampling (default 0).",
+            _ALL,
+            int,
+            panel="Selecting",
+            help_in={"simulate": "For streams and trading (default 0)."},
+        ),
+    ]
+    # A scheduler's address, or a `distributed.Client`.
+    cluster: Annotated[
+        Any,
+        Option(
+            "ADDRESS",
+            "Share the work over a Dask cluster.",
+            frozenset({"mine", "simulate", "traders"}),
+            panel="Options",
+        ),
+    ]
+
+
+OPTIONS: dict[str, Option] = {
+    name: declared.__metadata__[0] for name, declared in Options.__annotations__.items()
+}
+
+
+def taken_by(command: str) -> list[str]:
+    if command == "read":
+        return list(ReadOptions.__annotations__)
+    return [name for name, option in OPTIONS.items() if command in option.commands]
+
+
+def checked(options: Mapping[str, Any], command: str = "report") -> Options:
     """The options that are not None. A misspelt one fails as any keyword would."""
-    if unknown := options.keys() - Options.__optional_keys__:
-        known = ", ".join(sorted(Options.__optional_keys__))
+    if unknown := options.keys() - (known := taken_by(command)):
         raise TypeError(
-            f"unexpected keyword argument {min(unknown)!r}; the shared ones are {known}"
+            f"unexpected keyword argument {min(unknown)!r}; the shared ones are "
+            + ", ".join(sorted(known))
         )
-    return cast(Options, {name: value for name, value in options.items() if value is not None})
+    given = {name: value for name, value in options.items() if value is not None}
+    for name, value in given.items():
+        option = OPTIONS[name]
+        if option.choices and value not in option.choices:
+            rule = worded('--{name} does not take "{value}".', name=name, value=value)
+            raise InputError(rule, f"Choose from {', '.join(option.choices)}.", value=value)
+        if option.positive and not 0 < value < math.inf:
+            rule = worded("--{name} is {value}.", name=name, value=value)
+            raise InputError(rule, "Give a number above 0.")
+    if (seed := given.get("seed", 0)) < 0:
+        raise InputError(f"The seed is {seed}.", "Give a whole number from 0 up.")
+    return cast(Options, given)
 
 
-def for_reading(options: Options) -> dict[str, Any]:
-    wanted = ReadKeywords.__optional_keys__
-    return {name: value for name, value in options.items() if name in wanted}
+def only_for(command: str, options: Options, data: str) -> Options:
+    """The options of `report`, once the kind of data has shown which command does its work."""
+    for name in sorted(options.keys() - taken_by(command)):
+        rule = worded("--{name} does not apply to {data}.", name=name, data=data)
+        raise InputError(rule, "Leave it out.")
+    return options
+
+
+def for_reading(options: Mapping[str, Any]) -> ReadOptions:
+    wanted = ReadOptions.__optional_keys__
+    return cast(ReadOptions, {name: value for name, value in options.items() if name in wanted})
 
 
 def after_reading(options: Options) -> Options:

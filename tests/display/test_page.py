@@ -11,6 +11,8 @@ import voxpop as vp
 from voxpop.samples.crowd import tournament
 from voxpop.samples.epidemic import TARGET, outbreaks
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 
 @pytest.fixture(scope="module")
 def page():

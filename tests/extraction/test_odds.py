@@ -3,6 +3,8 @@ import pytest
 
 import voxpop as vp
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 MARGINS = ["multiplicative", "additive", "power", "odds-ratio", "shin"]
 USUAL = [2.4, 3.3, 3.0]
 

@@ -4,6 +4,8 @@ from builders import by, table
 
 import voxpop as vp
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 OPTIONS = "question time outcome price"
 
 

@@ -9,6 +9,8 @@ from polars.testing import assert_frame_equal
 import voxpop as vp
 from voxpop.samples.crowd import START, tournament
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 ROWS = table(
     "question forecaster time probability team",
     ("a", "x", 0, 0.2, "red"),

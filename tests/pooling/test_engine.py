@@ -10,12 +10,9 @@ from polars.testing import assert_frame_equal
 from scipy.special import expit
 
 import voxpop as vp
-from voxpop.pooling.methods import NUMBER_POOLS
+from voxpop.pooling.methods import NUMBER_POOLS, PROBABILITY_POOLS
 
-METHODS = [
-    *("auto", "mean", "median", "trimmed-mean", "geometric", "neyman", "recency-median"),
-    *("extremised", "contribution", "ml-poly", "aggregating", "kelly"),
-]
+METHODS = list(PROBABILITY_POOLS)
 few = settings(max_examples=4)
 
 

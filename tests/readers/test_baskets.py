@@ -10,6 +10,8 @@ from typer.testing import CliRunner
 import voxpop as vp
 from voxpop.readers.baskets import holds_baskets
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 BASKETS = [
     ["café", "07", "whole milk"],
     ["café", "07"],
@@ -127,7 +129,6 @@ def test_bad_input_is_named(write, content, options, message):
 
 
 def test_the_command_keeps_text_as_text_and_spares_its_input(write, tmp_path):
-    from voxpop.cli import mine as associating  # noqa: F401
     from voxpop.cli.app import app
 
     path = write("=1+1,<script>\n" * 9 + "c\n" * 9)

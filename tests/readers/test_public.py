@@ -7,7 +7,11 @@ import zipfile
 from collections import Counter
 from fnmatch import fnmatch
 
+import pytest
+
 from voxpop.readers import problems
+
+pytestmark = pytest.mark.usefixtures("flags")
 
 REFUSED = {
     "README.md": 'No column "question"',

@@ -5,6 +5,8 @@ import voxpop as vp
 from voxpop.readers import expand, problems, read, read_frame
 from voxpop.tables import Forecasts, InputError, Outcomes
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 HEADER = "question,forecaster,probability\n"
 FORECASTS = HEADER + "q1,ann,0.7\nq2,ann,0.2\n"
 OUTCOMES = "question,outcome\nq1,yes\n"

@@ -7,6 +7,8 @@ from voxpop.errors import InputError
 from voxpop.readers import read, read_series, read_streams
 from voxpop.tables import Streams
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 REVISED = """time,stream,value,available_at
 2024-01-06,ili,3.1,2024-02-09
 2024-01-06,ili,2.0,2024-01-12

@@ -6,6 +6,8 @@ import pytest
 import voxpop as vp
 from voxpop.errors import InputError
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 FORECASTS = "question,forecaster,{},probability\nq,ann,2024-01-01,0.2\nq,ann,2024-03-01,0.99\n"
 OUTCOMES = "question,outcome,{}\nq,yes,2024-02-01\n"
 

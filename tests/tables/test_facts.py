@@ -4,6 +4,8 @@ import pytest
 from voxpop.readers import read
 from voxpop.tables import InputError, Questions
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 IDS = {"question": ["a", "b", "c"]}
 FORECASTS = pl.DataFrame(IDS | {"forecaster": "ann", "probability": 0.6})
 OUTCOMES = pl.DataFrame(IDS | {"outcome": "yes", "margin": [1, 2, 3]})

@@ -4,6 +4,8 @@ import pytest
 from voxpop.readers import read
 from voxpop.tables import InputError
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 
 def books(**quotes):
     rows = [

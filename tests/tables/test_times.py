@@ -6,6 +6,8 @@ import pytest
 from voxpop.readers import read
 from voxpop.tables import InputError, parse_time
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 
 @pytest.mark.parametrize(
     "written",

@@ -6,6 +6,8 @@ from voxpop.errors import InputError
 from voxpop.readers import read
 from voxpop.tables import Trades
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 
 def rows(headings, *cells, show="outcome shares price", **options):
     return read(table(headings, *cells), **options).trades.table[show.split()].rows()

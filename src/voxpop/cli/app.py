@@ -2,18 +2,15 @@
 
 import inspect
 from collections.abc import Callable
-from copy import copy
 from functools import wraps
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 import voxpop
 from voxpop.cli import options
-
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-
-Command = Callable[..., None]
+from voxpop.notes import on_command_line
 
 PANELS = {
     "Start here": "demo check report",
@@ -22,34 +19,59 @@ PANELS = {
     "Study players": "traders integrity mine",
     "Get data": "fetch serve export simulate",
 }
+_PANEL_OF = {name: panel for panel, names in PANELS.items() for name in names.split()}
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+_mine = typer.Typer(no_args_is_help=True)
+app.add_typer(
+    _mine,
+    name="mine",
+    help="Mine a game's telemetry: churn, segments, rules and more.",
+    rich_help_panel=_PANEL_OF["mine"],
+)
+Command = Callable[..., None]
 
 
-def registrar(group: typer.Typer, shared: list[inspect.Parameter]) -> Callable[[Command], Command]:
-    """A decorator that registers a function whose `**shared` receives these options."""
+class _ListsPools(TyperCommand):
+    """Fills in `{pools}` only when the help is shown, as their table is slow to load."""
 
-    def register(function: Command) -> Command:
-        signature = inspect.signature(function)
-        *own, _ = signature.parameters.values()
+    def format_help(self, *arguments: Any) -> None:
+        for option in self.params:
+            if isinstance(option, TyperOption) and "{pools}" in (text := option.help or ""):
+                from voxpop.pooling.methods import NUMBER_POOLS, PROBABILITY_POOLS
 
-        @wraps(function)
-        def run(**given: Any) -> None:
+                pools = f"{', '.join(PROBABILITY_POOLS)}. For numbers: {', '.join(NUMBER_POOLS)}."
+                option.help = text.format(pools=pools)
+        super().format_help(*arguments)
+
+
+def command(function: Command) -> Command:
+    """Registers a command. If it takes `**shared`, that receives the table's options for it."""
+    name = function.__name__
+    app.command(name, cls=_ListsPools, rich_help_panel=_PANEL_OF[name])(
+        _with_shared(function, name)
+    )
+    app.registered_commands.sort(key=lambda known: [*_PANEL_OF].index(str(known.name)))
+    return function
+
+
+def mine_command(function: Command) -> Command:
+    return _mine.command()(_with_shared(function, "mine"))
+
+
+def _with_shared(function: Command, name: str) -> Command:
+    signature, shared = inspect.signature(function), options.parameters(name)
+    own = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
+
+    @wraps(function)
+    def run(**given: Any) -> None:
+        with on_command_line():
             common = options.keywords({option.name: given.pop(option.name) for option in shared})
             function(**given, **common)
 
-        run.__signature__ = signature.replace(parameters=[*own, *shared])  # type: ignore[attr-defined]
-        run.__annotations__ = {option.name: option.annotation for option in (*own, *shared)}
-        return group.command()(run)
-
-    return register
-
-
-def command_without(*idle: str) -> Callable[[Command], Command]:
-    """Registers a command with the shared options, less those that could do nothing for it."""
-    shared = (*options.READING, *options.SELECTING)
-    return registrar(app, [option for option in shared if option.name not in idle])
-
-
-command = command_without()
+    run.__signature__ = signature.replace(parameters=[*own, *shared])  # type: ignore[attr-defined]
+    run.__annotations__ = {option.name: option.annotation for option in (*own, *shared)}
+    return run
 
 
 def _version(asked: bool) -> None:
@@ -68,28 +90,3 @@ def _root(
 
     Start with: voxpop demo
     """
-
-
-def narrowed(arguments: list[str], group: typer.Typer = app) -> typer.Typer:
-    """Without the options of the commands that were not asked for, which take a while to build."""
-    narrow = copy(group)
-    narrow.registered_commands = [*map(copy, group.registered_commands)]
-    narrow.registered_groups = [*map(copy, group.registered_groups)]
-    for known in narrow.registered_commands:
-        assert known.callback
-        known.name, known.help = known.callback.__name__, inspect.getdoc(known.callback)
-        if known.name not in arguments:
-            known.callback = lambda: None
-    for inner in narrow.registered_groups:
-        inner.typer_instance = inner.typer_instance and narrowed(arguments, inner.typer_instance)
-    if group is app:
-        _arrange(narrow)
-    return narrow
-
-
-def _arrange(group: typer.Typer) -> None:
-    panels = {name: panel for panel, names in PANELS.items() for name in names.split()}
-    group.registered_commands.sort(key=lambda known: [*panels].index(str(known.name)))
-    for each in (group.registered_commands, group.registered_groups):
-        for known in each:
-            known.rich_help_panel = panels[str(known.name)]

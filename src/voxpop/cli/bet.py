@@ -3,14 +3,14 @@
 from typing import Annotated, Any
 
 import voxpop as vp
-from voxpop.cli.app import command_without
-from voxpop.cli.options import NUMBERS, Files, Output, Show, option
+from voxpop.cli.app import command
+from voxpop.cli.options import Files, Output, Show, option
 from voxpop.cli.printing import deliver
 from voxpop.errors import InputError
 from voxpop.notes import listed_names
 
 
-@command_without(*NUMBERS)
+@command
 def bet(
     files: Files,
     bankroll: Annotated[

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import voxpop as vp
-from voxpop.cli.app import app
+from voxpop.cli.app import command
 from voxpop.cli.options import option
 from voxpop.cli.printing import print_table, say
 
@@ -19,7 +19,7 @@ def _football(metavar: str, text: str, *flags: str) -> Any:
     return option(metavar, text, *flags, panel="Football")
 
 
-@app.command()
+@command
 def fetch(
     platform: Annotated[str, typer.Argument(help="manifold, polymarket, kalshi or football-data.")],
     output: Annotated[

@@ -8,17 +8,11 @@ from voxpop.cli.app import command
 from voxpop.cli.options import By, Files, Output, Show, Threshold, option
 from voxpop.cli.printing import deliver, say
 
-METHODS = (
-    "auto, mean, median, trimmed-mean, geometric, neyman, recency-median, "
-    "extremised, contribution, ml-poly, aggregating, kelly, adaboost, samme, real-adaboost, "
-    "logitboost or gradient-boosting. For numbers, the first four or avg-max."
-)
-
 
 @command
 def forecast(
     files: Files,
-    method: Annotated[str | None, option("M", f"The pool (default auto): {METHODS}")] = None,
+    method: Annotated[str | None, option("M", "The pool (default auto): {pools}")] = None,
     threshold: Threshold = None,
     model: Annotated[
         Path | None, option("FILE", "Apply a saved model instead of learning one.")
@@ -47,7 +41,7 @@ def forecast(
 def backtest(
     files: Files,
     method: Annotated[
-        list[str] | None, option("M", f"Repeat it to choose the pools: {METHODS}")
+        list[str] | None, option("M", "Repeat it to choose the pools: {pools}")
     ] = None,
     threshold: Threshold = None,
     min_forecasters: Annotated[

@@ -1,14 +1,14 @@
 """The command that fuses data streams into a nowcast."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import voxpop as vp
-from voxpop.cli.app import app
+from voxpop.cli.app import command
 from voxpop.cli.options import Files, Output, Show, keywords, option
 from voxpop.cli.printing import deliver
 
 
-@app.command()
+@command
 def fuse(
     files: Files,
     target: Annotated[str, option("NAME", "The stream to forecast.")],
@@ -25,15 +25,9 @@ def fuse(
     ] = None,
     method: Annotated[str, option("M", "market (the default), kelly, mean or median.")] = "market",
     by: Annotated[str | None, option("COL", "Forecast each region in this column.")] = None,
-    as_of: Annotated[str | None, option("TIME", "Hide everything that came later.")] = None,
-    seed: Annotated[int, option("N", "For the scores' intervals (default 0).")] = 0,
     output: Output = None,
     show: Show = None,
-    column: Annotated[list[str] | None, option("time=YOURS", "Map a heading. Repeatable.")] = None,
-    ignore: Annotated[list[str] | None, option("COL", "Drop a stream. Repeatable.")] = None,
-    date_order: Annotated[str | None, option("ORDER", "dmy or mdy, for 03/04/12.")] = None,
-    decimal: Annotated[str | None, option("MARK", "point or comma, for 1,234.")] = None,
-    strict: Annotated[bool, option("", "Refuse unusable rows, not skip them.", "--strict")] = False,
+    **shared: Any,
 ) -> None:
     """Nowcast and forecast a series from the streams that go with it.
 
@@ -45,8 +39,7 @@ def fuse(
     """
     given = keywords(
         {"start": start, "end": end, "horizon": horizon, "lag": lag, "threshold": threshold}
-        | {"quantiles": quantiles, "levels": levels, "method": method, "by": by, "as_of": as_of}
-        | {"column": column, "ignore": ignore, "date_order": date_order, "decimal": decimal}
+        | {"quantiles": quantiles, "levels": levels, "method": method, "by": by}
     )
 
-    deliver(lambda: vp.fuse(files, target, seed=seed, strict=strict, **given), output, show)
+    deliver(lambda: vp.fuse(files, target, **given, **shared), output, show)

@@ -3,12 +3,12 @@
 from typing import Any
 
 import voxpop as vp
-from voxpop.cli.app import command_without
-from voxpop.cli.options import BALLOTS, Files, Output, Show
+from voxpop.cli.app import command
+from voxpop.cli.options import Files, Output, Show
 from voxpop.cli.printing import deliver
 
 
-@command_without(*BALLOTS, "numbers", "trade_rule", "facts")
+@command
 def integrity(files: Files, output: Output = None, show: Show = None, **shared: Any) -> None:
     """Flag wash trading, passed money, pushed closes, copied accounts and blocs.
 

@@ -3,16 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
 import voxpop as vp
-from voxpop.cli.app import app, registrar
-from voxpop.cli.options import TELEMETRY, Files, Output, Show, option
+from voxpop.cli.app import mine_command
+from voxpop.cli.options import Files, Output, Show, option
 from voxpop.cli.printing import deliver
-
-_group = typer.Typer(no_args_is_help=True)
-
-command = registrar(_group, TELEMETRY)
 
 Horizon = Annotated[
     str | None, option("14d", "How far to look ahead, and back for who is active.", "--horizon")
@@ -26,10 +20,9 @@ Model = Annotated[
     Path | None, option("FILE", "Apply a saved model instead of learning.", "--model")
 ]
 SaveModel = Annotated[Path | None, option("FILE", "Save the model as JSON.", "--save-model")]
-app.add_typer(_group, name="mine", help="Mine a game's telemetry: churn, segments, rules and more.")
 
 
-@command
+@mine_command
 def overview(
     files: Files,
     by: Annotated[str | None, option("COL", "Compare groups, such as A/B variants.")] = None,
@@ -53,7 +46,7 @@ def overview(
     )
 
 
-@command
+@mine_command
 def churn(
     files: Files,
     horizon: Horizon = None,
@@ -73,7 +66,7 @@ def churn(
     deliver(lambda: vp.mine.churn(files, method=method, **shared), output, show, save_model)
 
 
-@command
+@mine_command
 def convert(
     files: Files,
     event: Annotated[
@@ -98,7 +91,7 @@ def convert(
     deliver(lambda: vp.mine.convert(files, **shared), output, show, save_model)
 
 
-@command
+@mine_command
 def value(
     files: Files,
     event: Annotated[str | None, option("E", "The event to sum (purchases, if any).")] = None,
@@ -120,7 +113,7 @@ def value(
     deliver(lambda: vp.mine.value(files, **shared), output, show, save_model)
 
 
-@command
+@mine_command
 def classify(
     files: Files,
     target: Annotated[str, option("COL", "The column to predict.")],
@@ -142,13 +135,13 @@ def classify(
     deliver(lambda: vp.mine.classify(files, method=method, **shared), output, show)
 
 
-@command
+@mine_command
 def features(files: Files, output: Output = None, show: Show = None, **shared: Any) -> None:
     """Give each player's features, as of any time. Further table: glossary."""
     deliver(lambda: vp.mine.features(files, **shared), output, show)
 
 
-@command
+@mine_command
 def segments(
     files: Files,
     segments: Annotated[int | None, option("N", "How many. By default it is chosen.")] = None,
@@ -166,7 +159,7 @@ def segments(
     deliver(lambda: vp.mine.segments(files, **own, **shared), output, show, save_model)
 
 
-@command
+@mine_command
 def anomalies(files: Files, output: Output = None, show: Show = None, **shared: Any) -> None:
     """Find likely bots and gold farmers, each with a reason, and unusual days.
 
@@ -175,7 +168,7 @@ def anomalies(files: Files, output: Output = None, show: Show = None, **shared: 
     deliver(lambda: vp.mine.anomalies(files, **shared), output, show)
 
 
-@command
+@mine_command
 def rules(
     files: Files,
     min_support: Annotated[

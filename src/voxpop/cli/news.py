@@ -3,12 +3,12 @@
 from typing import Annotated, Any
 
 import voxpop as vp
-from voxpop.cli.app import command_without
-from voxpop.cli.options import BALLOTS, NUMBERS, Files, Output, Show, option
+from voxpop.cli.app import command
+from voxpop.cli.options import Files, Output, Show, option
 from voxpop.cli.printing import deliver
 
 
-@command_without(*BALLOTS, *NUMBERS, "facts")
+@command
 def news(
     files: Files,
     texts: Annotated[

@@ -4,14 +4,14 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import voxpop as vp
-from voxpop.cli.app import app, command
+from voxpop.cli.app import command
 from voxpop.cli.options import By, Files, option
 from voxpop.cli.printing import deliver, print_table
 
 Page = Annotated[Path, option("FILE", "The page to write.", "-o", "--output")]
 
 
-@app.command()
+@command
 def demo(
     game: Annotated[
         str,

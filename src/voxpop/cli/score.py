@@ -3,11 +3,8 @@
 from typing import Annotated, Any
 
 import voxpop as vp
-from voxpop.cli.app import command, command_without
+from voxpop.cli.app import command
 from voxpop.cli.options import (
-    BALLOTS,
-    NUMBERS,
-    ODDS,
     By,
     Clip,
     Files,
@@ -19,7 +16,7 @@ from voxpop.cli.options import (
 from voxpop.cli.printing import deliver
 
 
-@command_without("facts")
+@command
 def score(
     files: Files,
     rule: Annotated[
@@ -50,7 +47,7 @@ def score(
     )
 
 
-@command_without("facts")
+@command
 def compare(
     files: Files,
     forecaster: Annotated[str, option("NAME", "Whom to test.")],
@@ -90,7 +87,7 @@ def calibration(
     deliver(lambda: vp.calibration(files, **own, **shared), output, show)
 
 
-@command_without(*ODDS, *BALLOTS, "numbers", "payout", "trade_rule")
+@command
 def accuracy(
     files: Files,
     threshold: Threshold = None,
@@ -106,7 +103,7 @@ def accuracy(
     deliver(lambda: vp.accuracy(files, threshold=threshold, by=by, **shared), output, show)
 
 
-@command_without(*NUMBERS, "facts")
+@command
 def prices(
     files: Files,
     leads: Annotated[

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import voxpop as vp
-from voxpop.cli.app import app
+from voxpop.cli.app import command
 from voxpop.cli.options import option
 from voxpop.cli.printing import say
 from voxpop.game.rules import DEFAULT_DATABASE
@@ -20,7 +20,7 @@ Database = Annotated[
 ]
 
 
-@app.command()
+@command
 def serve(
     port: Annotated[int, option("N", "The port to listen on (8000); 0 takes a free one.")] = 8000,
     host: Annotated[
@@ -42,7 +42,7 @@ def serve(
     vp.serve(port=port, host=host, database=database, url=url, recover=recover)
 
 
-@app.command()
+@command
 def export(
     folder: Annotated[Path, typer.Argument(help="A new folder, or that of an earlier export.")],
     database: Database = DEFAULT_DATABASE,

@@ -1,12 +1,12 @@
 """The command that runs the artificial market's experiments."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import voxpop as vp
-from voxpop.cli.app import app
-from voxpop.cli.options import Cluster, Output, Show, keywords, option
+from voxpop.cli.app import command
+from voxpop.cli.options import Output, Show, keywords, option
 from voxpop.cli.printing import deliver
 
 POPULATION = (
@@ -15,7 +15,7 @@ POPULATION = (
 )
 
 
-@app.command()
+@command
 def simulate(
     file: Annotated[
         str | None,
@@ -42,13 +42,9 @@ def simulate(
         bool, option("", "Keep four markets open, and delay the better streams.", "--delays")
     ] = False,
     runs: Annotated[int | None, option("N", "How many runs (default 50).")] = None,
-    seed: Annotated[int, option("N", "For streams and trading (default 0).")] = 0,
-    cluster: Cluster = None,
     output: Output = None,
     show: Show = None,
-    column: Annotated[list[str] | None, option("time=YOURS", "Map a heading. Repeatable.")] = None,
-    date_order: Annotated[str | None, option("ORDER", "dmy or mdy, for 03/04/12.")] = None,
-    decimal: Annotated[str | None, option("MARK", "point or comma, for 1,234.")] = None,
+    **shared: Any,
 ) -> None:
     """Run an artificial prediction market, in which agents trade on streams of known quality.
 
@@ -59,10 +55,9 @@ def simulate(
     given = keywords(
         {"target": target, "start": start, "end": end, "experiment": experiment, "runs": runs}
         | {"days": days, "agents": agents, "capital": capital, "b": b, "training": training}
-        | {"population": population, "fraction": fraction, "cluster": cluster}
-        | {"column": column, "date_order": date_order, "decimal": decimal}
+        | {"population": population, "fraction": fraction}
     )
 
     deliver(
-        lambda: vp.simulate(file, oracle=oracle, delays=delays, seed=seed, **given), output, show
+        lambda: vp.simulate(file, oracle=oracle, delays=delays, **given, **shared), output, show
     )

@@ -3,17 +3,16 @@
 from typing import Annotated, Any
 
 import voxpop as vp
-from voxpop.cli.app import command_without
-from voxpop.cli.options import BALLOTS, NUMBERS, ODDS, By, Cluster, Files, Output, Show, option
+from voxpop.cli.app import command
+from voxpop.cli.options import By, Files, Output, Show, option
 from voxpop.cli.printing import deliver
 
 
-@command_without(*ODDS, *BALLOTS, *NUMBERS, "trade_rule", "source_kind", "facts", "stale")
+@command
 def traders(
     files: Files,
     min_questions: Annotated[int, option("N", "List only those scored on so many questions.")] = 1,
     by: By = None,
-    cluster: Cluster = None,
     output: Output = None,
     show: Show = None,
     **shared: Any,
@@ -23,7 +22,7 @@ def traders(
     Further tables: classical, positions, markets, topics.
     """
     deliver(
-        lambda: vp.traders(files, min_questions=min_questions, by=by, cluster=cluster, **shared),
+        lambda: vp.traders(files, min_questions=min_questions, by=by, **shared),
         output,
         show,
     )

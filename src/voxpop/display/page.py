@@ -12,13 +12,14 @@ import vl_convert
 from voxpop.display import tables
 from voxpop.display.charts import Spec
 from voxpop.display.sections import Section
+from voxpop.notes import Note
 
 # A page shows this many rows of a table, and folds away up to this many more.
 SHOWN_ROWS, MOST_ROWS = 20, 300
 MOST_LETTERS, MOST_NOTES = 300, 200
 
 
-def render(title: str, sections: Sequence[Section], notes: Sequence[str]) -> str:
+def render(title: str, sections: Sequence[Section], notes: Sequence[Note]) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("voxpop.display"),
         autoescape=True,

@@ -9,6 +9,7 @@ import polars as pl
 from voxpop.display import charts
 from voxpop.display.charts import Spec
 from voxpop.display.tables import figure
+from voxpop.notes import Note
 
 CHARTED_ROWS = 15
 
@@ -18,19 +19,29 @@ class Finding(NamedTuple):
     detail: str
 
     def __str__(self) -> str:
-        return f"{self.headline} {self.detail}"
+        return self.note
+
+    @property
+    def note(self) -> Note:
+        return Note("finding", "{headline} {detail}", **self._asdict())
 
 
-def calibration_in_words(parts: pl.DataFrame, subject: str) -> str:
+def calibration_in_words(parts: pl.DataFrame, subject: str) -> Note:
     value = dict(parts.select("part", "value").rows())
     # Some miscalibration is always fitted to noise, so only its interval can show any.
     clear = parts.filter(part="miscalibration")["low"].item() > 0
     finding = "is measurable miscalibration" if clear else "is no clear sign of miscalibration"
-    return (
-        f"There {finding} in {subject}. The Brier score of {figure(value['score'], 4)} is "
-        f"{figure(value['miscalibration'])} of miscalibration, "
-        f"less {figure(value['discrimination'], 3)} of discrimination, "
-        f"plus {figure(value['uncertainty'], 3)} of uncertainty."
+    return Note(
+        "finding",
+        "There {finding} in {subject}. The Brier score of {score} is {miscalibration} of "
+        "miscalibration, less {discrimination} of discrimination, "
+        "plus {uncertainty} of uncertainty.",
+        finding=finding,
+        subject=subject,
+        score=figure(value["score"], 4),
+        miscalibration=figure(value["miscalibration"]),
+        discrimination=figure(value["discrimination"], 3),
+        uncertainty=figure(value["uncertainty"], 3),
     )
 
 

@@ -8,6 +8,7 @@ import scipy
 
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import FloatArray, IntArray
+from voxpop.kernels.intervals import student
 from voxpop.timeline.panel import Panel
 
 # How many units' worth of everyone's variance is mixed into each owner's, when borrowing.
@@ -27,7 +28,7 @@ class Means:
 
     def interval(self, least: float = -np.inf) -> tuple[FloatArray, FloatArray]:
         """Student's interval; NaN where one unit or an infinite score leaves it unknown."""
-        reach = scipy.special.stdtrit(np.maximum(self.freedom, 1), 0.975) * self.error
+        reach = student(self.freedom) * self.error
         return np.maximum(self.mean - reach, least), self.mean + reach
 
     def p_values(self) -> FloatArray:

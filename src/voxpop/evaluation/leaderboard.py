@@ -7,13 +7,15 @@ from voxpop.evaluation.intervals import means
 from voxpop.evaluation.scoring_rules import Scores
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import FloatArray, IntArray
-from voxpop.notes import count
+from voxpop.notes import Note, count
 
 # The bounds on how many average answers are added to each record. The data choose within them.
 LEAST_PADDING, MOST_PADDING = 30.0, 300.0
 
 
-def leaderboard(scores: Scores, *, min_questions: int, seed: int, notes: list[str]) -> pl.DataFrame:
+def leaderboard(
+    scores: Scores, *, min_questions: int, seed: int, notes: list[Note]
+) -> pl.DataFrame:
     """`forecaster, rank, score, low, high, questions, shrunk, rank_low, rank_high[, coverage]`."""
     panel, size = scores.panel, len(scores.panel.forecasters)
     found = means(panel, scores.values, panel.forecast_question, panel.who, size, borrow=True)
@@ -34,7 +36,13 @@ def leaderboard(scores: Scores, *, min_questions: int, seed: int, notes: list[st
 
     listed = found.questions >= max(min_questions, 1)
     if short := int(((found.questions > 0) & ~listed).sum()):
-        notes.append(f"Left out {count(short, 'forecaster')} below --min-questions.")
+        notes.append(
+            Note(
+                "left out",
+                "Left out {forecasters} below --min-questions.",
+                forecasters=count(short, "forecaster"),
+            )
+        )
     shrunk, doubt = _shrink(mean, evidence, found.variance, found.error**2 * found.evidence)
     shrunk, doubt = shrunk[listed], doubt[listed]
     loss = -shrunk if scores.higher_is_better else shrunk

@@ -6,7 +6,7 @@ from voxpop.errors import InputError
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import FloatArray
 from voxpop.kernels.scores import pinball, ragged_scores
-from voxpop.notes import count, some
+from voxpop.notes import Note, count, some, worded
 from voxpop.timeline.panel import Panel
 from voxpop.timeline.quantiles import centres
 
@@ -25,7 +25,7 @@ def losses(panel: Panel, loss: str, clip: float = 0.0) -> FloatArray:
         raise InputError(
             f"rps needs the outcomes in order, which is not given for "
             f"{count(len(names), 'question')}: {some(names)}.",
-            "List them in order as options (a|b|c) in --questions, or use --rule brier.",
+            worded("List them in order as options (a|b|c) in --questions, or use `--rule brier`."),
         )
     winners = panel.winners[panel.forecast_question]
     return ragged_scores(loss, panel.cells, truth, panel.cell_starts, winners, clip)
@@ -43,12 +43,15 @@ def unordered(panel: Panel) -> list[str]:
     return panel.questions["question"].filter(lacking).to_list()
 
 
-def infinite_questions(panel: Panel, loss: FloatArray) -> str:
-    """Words for the questions on which a log loss is infinite; empty if there are none."""
+def infinite_questions(panel: Panel, loss: FloatArray) -> Note | None:
+    """The questions on which a log loss is infinite, if there are any."""
     names = panel.questions["question"].gather(np.unique(panel.forecast_question[np.isinf(loss)]))
     if not len(names):
-        return ""
-    return (
-        f"What happened was given probability 0 on {count(len(names), 'question')} "
-        f"({some(names.to_list())}), so the log loss is infinite."
+        return None
+    return Note(
+        "caution",
+        "What happened was given probability 0 on {questions} ({names}), so the log loss is "
+        "infinite.",
+        questions=count(len(names), "question"),
+        names=some(names.to_list()),
     )

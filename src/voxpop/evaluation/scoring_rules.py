@@ -11,7 +11,7 @@ from voxpop.evaluation.pairwise import log_ratios
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import FloatArray
 from voxpop.kernels.checks import choice
-from voxpop.notes import count
+from voxpop.notes import Note, count, worded
 from voxpop.timeline.panel import ALWAYS, NEVER, Panel
 from voxpop.timeline.quantiles import has_quantiles, on_shared_levels
 from voxpop.timeline.sweep import time_averages
@@ -78,7 +78,7 @@ def find_rule(panel: Panel, name: str | None) -> tuple[str, Rule]:
 
 
 def apply_rule(
-    panel: Panel, rule: Rule, *, over_time: bool, clip: float, notes: list[str]
+    panel: Panel, rule: Rule, *, over_time: bool, clip: float, notes: list[Note]
 ) -> Scores:
     """Score each forecaster's last forecast, or all of them for as long as each stood."""
     standing = panel.standing()
@@ -88,10 +88,10 @@ def apply_rule(
         scored = on_shared_levels(scored)
     loss = losses(scored, rule.loss, clip)
     if problem := infinite_questions(scored, loss):
-        remedy = "Set a floor under the probabilities, such as --clip 0.001."
+        remedy = worded("Set a floor under the probabilities, such as `--clip 0.001`.")
         if rule.against == "peers":
             raise InputError(f"{problem} No peer can be measured against that.", remedy)
-        notes.append(f"{problem} {remedy}")
+        notes.append(Note("caution", "{problem} {remedy}", problem=problem, remedy=remedy))
 
     coverage = None
     if over_time:
@@ -100,8 +100,12 @@ def apply_rule(
         coverage = averages.coverage
         if endless := int((panel.close == NEVER).sum()):
             notes.append(
-                f"With no close on {count(endless, 'question')}, the last forecasts stand for "
-                "the mean gap between forecasts. Add closed_at to settle it."
+                Note(
+                    "method",
+                    "With no close on {questions}, the last forecasts stand for the mean gap "
+                    "between forecasts. Add closed_at to settle it.",
+                    questions=count(endless, "question"),
+                )
             )
     else:
         values = _against_peers(standing, loss) if rule.against == "peers" else loss
@@ -114,7 +118,14 @@ def apply_rule(
     scorable = np.bincount(standing.forecast_question[~np.isnan(values)], minlength=len(standing))
     if left := int((scorable == 0).sum()):
         reason = "with no peer to compare with" if rule.against else "whose winner has no place"
-        notes.append(f"Left out {count(left, 'question')} {reason}.")
+        notes.append(
+            Note(
+                "left out",
+                "Left out {questions} {reason}.",
+                questions=count(left, "question"),
+                reason=reason,
+            )
+        )
     return Scores(
         standing,
         values * rule.factor,

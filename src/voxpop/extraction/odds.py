@@ -9,7 +9,7 @@ from voxpop.kernels.arrays import BoolArray, FloatArray, IntArray
 from voxpop.kernels.checks import choice
 from voxpop.kernels.margins import MARGINS, fair_probabilities
 from voxpop.kernels.odds import suspect_margin
-from voxpop.notes import count
+from voxpop.notes import Note, count, worded
 from voxpop.timeline.record import distinct
 
 STAGES = ("pre-match", "closing")
@@ -21,15 +21,17 @@ LEAST_BOOKSUM = 0.8
 MOST_EXCESS = 0.25
 
 
-def at_stage(odds: pl.DataFrame, stage: str | None, notes: list[str]) -> pl.DataFrame:
+def at_stage(odds: pl.DataFrame, stage: str | None, notes: list[Note]) -> pl.DataFrame:
     """The quotes of one stage: pre-match unless told, or unless there are only closing ones."""
     present = odds["stage"].drop_nulls().unique().to_list()
     if stage is None and present == ["closing"]:
-        notes.append("Used closing odds, as none are marked pre-match.")
+        notes.append(Note("assumed", "Used closing odds, as none are marked pre-match."))
         stage = "closing"
     stage = choice(stage or STAGES[0], STAGES, "stage")
     if present and stage not in present:
-        raise InputError(f"There are no {stage} odds.", f"Use --stage {present[0]}.")
+        raise InputError(
+            f"There are no {stage} odds.", worded("Use `--stage {present}`.", present=present[0])
+        )
     assumed = pl.lit(stage)
     if stage == "closing" and odds["stage"].has_nulls():
         # Beside quotes marked as closing, unmarked ones are earlier, and must not mix with them.
@@ -38,16 +40,27 @@ def at_stage(odds: pl.DataFrame, stage: str | None, notes: list[str]) -> pl.Data
     kept = odds.filter(pl.col("stage").fill_null(assumed) == stage)
     if len(kept) < len(odds):
         if lost := len(distinct(odds["question"])) - len(distinct(kept["question"])):
-            notes.append(f"Left out {count(lost, 'question')} with no {stage} odds (see --stage).")
+            notes.append(
+                Note(
+                    "left out",
+                    "Left out {questions} with no {stage} odds (see --stage).",
+                    questions=count(lost, "question"),
+                    stage=stage,
+                )
+            )
         notes.append(
-            f"Used {stage} odds, and left out {count(len(odds) - len(kept), 'quote')} "
-            "of the other stage (see --stage)."
+            Note(
+                "assumed",
+                "Used {stage} odds, and left out {quotes} of the other stage (see --stage).",
+                stage=stage,
+                quotes=count(len(odds) - len(kept), "quote"),
+            )
         )
     return kept
 
 
 def from_odds(
-    odds: pl.DataFrame, record: pl.DataFrame, margin: str | None, strict: bool, notes: list[str]
+    odds: pl.DataFrame, record: pl.DataFrame, margin: str | None, strict: bool, notes: list[Note]
 ) -> pl.DataFrame:
     """Each book less its margin: by Shin's method, or in proportion with several winners."""
     declared = record.select(
@@ -77,7 +90,7 @@ def from_odds(
             )
             if strict or faults.sum() > len(size) / 2:
                 raise InputError(f"Found {words}", remedy)
-            notes.append(f"Skipped {words} {remedy}".strip())
+            notes.append(Note("left out", "Skipped {books}", books=f"{words} {remedy}".strip()))
         return faults
 
     # A book that lacks an outcome can only be trusted if the rest make a whole book without it.
@@ -92,7 +105,7 @@ def from_odds(
     skipped |= skip(
         ~skipped & suspect_margin(booksum, size, winners),
         "with a margin too large for the number of winners",
-        "If more than one outcome wins, give winners in --questions.",
+        worded("If more than one outcome wins, give winners in --questions."),
     )
     ratio = np.where(skipped, np.nan, booksum / winners)
     skipped |= skip(_mistyped(question, first["time"], ratio), "with a mistyped price")
@@ -105,7 +118,7 @@ def from_odds(
     skipped |= skip(
         ~skipped & np.isnan(fair[starts[:-1]]),
         f"where the {margin or 'default'} method gives a probability outside 0 to 1",
-        "Try --margin power.",
+        worded("Try `--margin power`."),
     )
     for faults, words in (
         (
@@ -116,7 +129,14 @@ def from_odds(
         (booksum < winners - 1e-9, "a negative margin, which was removed like any other"),
     ):
         if number := int((faults & ~skipped).sum()):
-            notes.append(f"Found {count(number, 'book')} with {words}.")
+            notes.append(
+                Note(
+                    "finding",
+                    "Found {books} with {words}.",
+                    books=count(number, "book"),
+                    words=words,
+                )
+            )
     return (
         quotes.with_columns(odds=fair, source_kind=pl.lit("bookmakers"))
         .filter(~skipped[book])

@@ -1,12 +1,11 @@
 """Market prices as probabilities, or as numbers where a contract pays in proportion to one."""
 
-import math
 from datetime import timedelta
 
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.notes import count, some
+from voxpop.notes import Note, count, some, worded
 from voxpop.timeline.record import distinct
 
 MARKET = ["question", "forecaster"]
@@ -21,8 +20,6 @@ MOST_ROWS = 100_000_000
 
 def usual_payout(prices: pl.DataFrame, given: float | None) -> float | None:
     """The given payout, or 1 if no price in the whole table is above that."""
-    if given is not None:
-        _check_positive("--payout", given)
     return given or (1.0 if (prices["price"] <= 1).all() else None)
 
 
@@ -31,7 +28,7 @@ def from_prices(
     record: pl.DataFrame,
     payout: float | None,
     stale: timedelta | None,
-    notes: list[str],
+    notes: list[Note],
 ) -> pl.DataFrame:
     """A lone claim's price over its payout, or each option's share of its category's prices."""
     prices = _with_payout(prices, record, payout)
@@ -47,7 +44,11 @@ def from_prices(
     kept = options.filter(pl.col("price").max().over(MOMENT) <= 1)
     if len(kept) < len(options):
         notes.append(
-            f"Skipped {count(len(options) - len(kept), 'price')} that fit no distribution."
+            Note(
+                "left out",
+                "Skipped {prices} that fit no distribution.",
+                prices=count(len(options) - len(kept), "price"),
+            )
         )
     return (
         pl.concat([claims, kept], how="diagonal")
@@ -59,11 +60,12 @@ def from_prices(
 
 def from_stocks(prices: pl.DataFrame, factor: float) -> pl.DataFrame:
     """Each price over the factor, as a point forecast."""
-    _check_positive("--factor", factor)
     if (prices.group_by(MARKET).agg(pl.col("outcome").n_unique())["outcome"] > 1).any():
         raise InputError(
-            "With --factor a price stands for one number, but these price several outcomes.",
-            "Use --payout, or make each stock a question of its own.",
+            worded(
+                "With --factor a price stands for one number, but these price several outcomes."
+            ),
+            worded("Use --payout, or make each stock a question of its own."),
         )
     return prices.with_columns(
         outcome=pl.lit(None, pl.Float64), price=pl.col("price") / factor
@@ -75,7 +77,7 @@ def price_sums(
     record: pl.DataFrame,
     payout: float | None,
     stale: timedelta | None,
-    notes: list[str],
+    notes: list[Note],
 ) -> pl.DataFrame:
     """`question, forecaster, time, total, gap`: how far exclusive prices miss the payout.
 
@@ -84,7 +86,13 @@ def price_sums(
     prices = _with_payout(prices, record, payout)
     several = prices.filter(pl.col("outcome").n_unique().over(MARKET) > 1)
     if unknown := several.filter(pl.col("_payout").is_null())["question"].n_unique():
-        notes.append(f"Arbitrage on {count(unknown, 'question')} needs its payout; see --payout.")
+        notes.append(
+            Note(
+                "caution",
+                "Arbitrage on {questions} needs its payout; see --payout.",
+                questions=count(unknown, "question"),
+            )
+        )
     return (
         standing_prices(several.drop_nulls("_payout"), stale, [])
         .filter(pl.len().over(MOMENT) == pl.col("_options"))
@@ -100,7 +108,7 @@ def price_sums(
 
 
 def standing_prices(
-    prices: pl.DataFrame, stale: timedelta | None, notes: list[str]
+    prices: pl.DataFrame, stale: timedelta | None, notes: list[Note]
 ) -> pl.DataFrame:
     """Every option's latest price at each moment that any of them moved, and their `_total`."""
     # Untimed prices are one moment, which is given a time while prices are carried forward.
@@ -113,7 +121,9 @@ def standing_prices(
     ) > MOST_ROWS:
         raise InputError(
             f"Carrying prices forward makes {rows:,} rows, past the limit of {MOST_ROWS:,}.",
-            "Keep one price a minute or an hour for each option, or take part with --where.",
+            worded(
+                "Keep one price a minute or an hour for each option, or take part with --where."
+            ),
         )
     standing = (
         moments.join(options, MARKET)
@@ -137,11 +147,19 @@ def standing_prices(
     kept = standing.filter((whole | (total >= LEAST_SHARE * expected)) & (total > 0) & (priced > 1))
     if skipped := len(moments) - kept.n_unique(MOMENT):
         notes.append(
-            f"Skipped {count(skipped, 'moment')} when too few options had a standing price."
+            Note(
+                "left out",
+                "Skipped {moments} when too few options had a standing price.",
+                moments=count(skipped, "moment"),
+            )
         )
     if partial := kept.filter(~whole).n_unique(MOMENT):
         notes.append(
-            f"At {count(partial, 'moment')} an option with no price was taken as not running."
+            Note(
+                "assumed",
+                "At {moments} an option with no price was taken as not running.",
+                moments=count(partial, "moment"),
+            )
         )
     return kept.select(*(name for name in prices.columns if name != "_at"), "_total")
 
@@ -179,7 +197,7 @@ def _payouts(frame: pl.DataFrame) -> pl.Expr:
     return given
 
 
-def _near_payout(standing: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+def _near_payout(standing: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
     """Without the moments whose prices are too far from the payout to be of exclusive options."""
     ratio = (pl.col("_total") / pl.col("_payout") / pl.col("_winners")).fill_null(1)
     kept = standing.filter(ratio.is_between(*FAR))
@@ -189,14 +207,20 @@ def _near_payout(standing: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
             f"{count(standing.n_unique(MOMENT) - kept.n_unique(MOMENT), 'moment')} when the "
             f'prices were far from their payout, as on "{question}" ({share:.0%} of it).'
         )
-        remedy = "Price every option, or give the right --payout, or winners in --questions."
+        remedy = worded(
+            "Price every option, or give the right --payout, or winners in --questions."
+        )
         if len(kept) < len(standing) / 2:
             raise InputError(f"Found {words}", remedy)
-        notes.append(f"Skipped {words} {remedy}")
+        notes.append(Note("left out", "Skipped {words} {remedy}", words=words, remedy=remedy))
     if loose := kept.filter((ratio - 1).abs() > 1 - LEAST_SHARE).n_unique(MOMENT):
         notes.append(
-            f"At {count(loose, 'moment')} the prices missed their payout by over a fifth. Some may "
-            "be old; see --stale."
+            Note(
+                "caution",
+                "At {moments} the prices missed their payout by over a fifth. Some may be old; "
+                "see --stale.",
+                moments=count(loose, "moment"),
+            )
         )
     return kept
 
@@ -207,15 +231,13 @@ def _claims(claims: pl.DataFrame) -> pl.DataFrame:
         (
             payout.is_null(),
             "is priced in an unknown unit, as some prices are above 1",
-            "Say what a winning share pays, as in --payout 100, or for a movie stock --factor 2.9.",
+            worded(
+                "Say what a winning share pays, as in `--payout 100`, or for a movie "
+                "stock `--factor 2.9`."
+            ),
         ),
-        (price > payout, "has a price above its payout", "Check --payout."),
+        (price > payout, "has a price above its payout", worded("Check --payout.")),
     ):
         if names := claims.filter(faults)["question"].unique().sort().to_list():
             raise InputError(f"The question {some(names[:1])} {rule}.", remedy)
     return claims.with_columns(price / payout)
-
-
-def _check_positive(name: str, value: float) -> None:
-    if not 0 < value < math.inf:
-        raise InputError(f"{name} is {value}.", "Give a number above 0.")

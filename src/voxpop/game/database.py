@@ -16,6 +16,7 @@ from alembic.util import CommandError
 from voxpop import extras
 from voxpop.errors import InputError
 from voxpop.game import schema
+from voxpop.notes import worded
 
 T = TypeVar("T")
 
@@ -136,7 +137,9 @@ class Database:
             connection.prepare_threshold = None
 
     def _open(self, create: bool) -> None:
-        absent = InputError("There is no game here.", "Name it with --database.", file=self.name)
+        absent = InputError(
+            "There is no game here.", worded("Name it with --database."), file=self.name
+        )
         if self._sqlite and not (path := Path(self.url.database or "")).exists():
             if not create:
                 raise absent

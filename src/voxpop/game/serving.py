@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from voxpop import extras
 from voxpop.errors import InputError
 from voxpop.game.rules import DEFAULT_DATABASE, Refusal
+from voxpop.notes import worded
 
 
 def serve(
@@ -63,14 +64,18 @@ def serve(
 
 def _listen(host: str, port: int) -> socket.socket:
     if not 0 <= port < 2**16:
-        raise InputError(f"--port is {port}.", "Give a number up to 65535, or 0 for any free port.")
+        raise InputError(
+            worded("--port is {port}.", port=port),
+            "Give a number up to 65535, or 0 for any free port.",
+        )
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         # A blank host would mean every interface.
         listener = socket.create_server((host or "127.0.0.1", port), family=family, backlog=1024)
     except (OSError, TypeError) as error:
         raise InputError(
-            f"Cannot listen on {host}, port {port}: {error}.", "Choose another --port or --host."
+            f"Cannot listen on {host}, port {port}: {error}.",
+            worded("Choose another --port or --host."),
         ) from None
     # Or a reply's body would wait some 40 ms behind its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -88,4 +93,7 @@ def _public(url: str) -> str:
         origin = f"{parts.scheme}://{parts.netloc}".lower()
         if parts.scheme in ("http", "https") and url.lower().rstrip("/") == origin:
             return origin
-    raise InputError(f'--url is "{url}".', "Give one with no path, as in https://game.example.org.")
+    raise InputError(
+        worded('--url is "{url}".', url=url),
+        "Give one with no path, as in https://game.example.org.",
+    )

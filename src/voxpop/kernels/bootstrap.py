@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-import scipy
 
 from voxpop.errors import InputError
 from voxpop.kernels.arrays import FloatArray, IntArray
+from voxpop.kernels.intervals import student
 from voxpop.kernels.isotonic import brier_parts, isotonic, isotonic_with_one_more
 
 LOW, HIGH = 0.025, 0.975
@@ -134,7 +134,7 @@ def part_intervals(
     # the x with |value − x| ≤ spread × √x.
     freedom = max(min(clusters, len(total)) - 1, 1)
     deviation = np.sqrt(parts(*drawn)[:3]).std(axis=1) * np.sqrt(1 + 2 / freedom)
-    spread = 2 * scipy.special.stdtrit(freedom, HIGH) * deviation
+    spread = 2 * student(freedom) * deviation
     high = (np.sqrt(spread**2 / 4 + values[:3]) + spread / 2) ** 2
 
     # Resamples cannot show a surprise that the sample lacks, so leave room for one. It counts as

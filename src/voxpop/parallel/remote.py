@@ -11,6 +11,7 @@ import polars as pl
 
 from voxpop import progress
 from voxpop.errors import InputError
+from voxpop.notes import ON_COMMAND_LINE, on_command_line
 from voxpop.parallel import local
 from voxpop.parallel.local import Found, Job, Relay, Split
 
@@ -74,7 +75,7 @@ class Executor(local.Executor):
         return max(1, sum(self._client.nthreads().values()))
 
     def _submit(self, job: Callable[..., Any], *arguments: Any) -> Any:
-        return self._client.submit(job, *arguments, pure=False)
+        return self._client.submit(_worded, ON_COMMAND_LINE.get(), job, *arguments, pure=False)
 
     def _results(self, tasks: list[Any]) -> list[Any]:
         ended = distributed.as_completed(tasks, loop=self._client.loop)
@@ -88,6 +89,12 @@ class Executor(local.Executor):
         except distributed.KilledWorker:
             rule = "Several workers died on the same part, probably for lack of memory."
             raise InputError(rule, "Give each worker's thread 2 GB or more.") from None
+
+
+def _worded(for_command_line: bool, job: Callable[..., Found], *arguments: Any) -> Found:
+    """A worker words its errors for whoever sent the job."""
+    with on_command_line(for_command_line):
+        return job(*arguments)
 
 
 def _share(split: Split, count: int) -> pl.Expr:

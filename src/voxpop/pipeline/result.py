@@ -10,6 +10,7 @@ import polars as pl
 
 from voxpop.display.sections import Section
 from voxpop.errors import InputError
+from voxpop.notes import Note
 from voxpop.tables.writing import TIME_FORMAT, write_csv, write_whole
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ class Result:
 
     title: str
     table: pl.DataFrame
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     parts: Mapping[str, pl.DataFrame] = field(default_factory=dict)
     inputs: tuple[str, ...] = field(default=(), repr=False)
     # Most results are never drawn, so the page is described only when it is asked for.

@@ -1,15 +1,16 @@
 """What the options for selecting let a verb see of any table."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 import polars as pl
 
 from voxpop.errors import InputError, NothingLeft
-from voxpop.notes import count, listed_names, some
-from voxpop.options import Moment, Options, Source
+from voxpop.notes import Count, Note, count, listed_names, some, worded
+from voxpop.options import Options, Source
 from voxpop.readers import read_frame
 from voxpop.tables import Data, parse_time
 from voxpop.timeline import cutoffs
@@ -25,6 +26,34 @@ from voxpop.timeline.record import (
 from voxpop.tradelog.arrays import mark_tainted
 
 ACCOUNT_HEADINGS = ("forecaster", "player", "user", "account")
+_WANTED = "_wanted"
+Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
+
+
+@dataclass(frozen=True)
+class Excluded:
+    """The accounts of `--exclude`."""
+
+    names: pl.Series
+
+    @classmethod
+    def of(cls, source: Source) -> Self:
+        return cls(accounts(source))
+
+    def keeps(self, column: str) -> pl.Expr:
+        # A trade with no trader id is nobody's to exclude.
+        return ~pl.col(column).is_in(self.names.implode()).fill_null(False)
+
+    def among(self, present: pl.LazyFrame, what: str) -> tuple[Count, list[Note]]:
+        """How many of them are in a column of names, and a note on any that are not."""
+        found = (
+            present.filter(pl.first().is_in(self.names.implode())).unique().collect().to_series()
+        )
+        absent = self.names.filter(~self.names.is_in(found.implode())).sort().to_list()
+        note = Note(
+            "caution", "Found no {what} {names}, named in --exclude.", what=what, names=some(absent)
+        )
+        return count(len(found), "excluded account"), [note] * bool(absent)
 
 
 @dataclass(frozen=True)
@@ -32,36 +61,33 @@ class Selection:
     record: pl.DataFrame  # A row for every question that anyone spoke on.
     outcomes: pl.DataFrame  # Those that were known.
     where: str | None
-    excluded: pl.Series | None
+    excluded: Excluded | None
     as_of: datetime | None
     since: datetime | None
     lead: timedelta | None
     stale: timedelta | None
     seed: int
     # Steps add to these as they go.
-    notes: list[str]
+    notes: list[Note]
 
     @classmethod
     def of(cls, data: Data, options: Options) -> Self:
-        order = options.get("date_order")
-        as_of, since = _moment(options.get("as_of"), order), _moment(options.get("since"), order)
+        as_of, since = moments(options)
         lead, stale = _duration(options.get("lead")), _duration(options.get("stale"))
-        if (seed := options.get("seed", 0)) < 0:
-            raise InputError(f"The seed is {seed}.", "Give a whole number from 0 up.")
         tables, ended = said(data), data.outcomes.table
         times = [ended["resolved_at"], *(table["time"] for table in tables)]
         if as_of and all(column.is_null().all() for column in times):
             raise InputError(
-                "--as-of needs times, and neither the forecasts nor the outcomes have any.",
-                "Add time and resolved_at columns, or leave --as-of out.",
+                worded("--as-of needs times, and neither the forecasts nor the outcomes have any."),
+                worded("Add time and resolved_at columns, or leave --as-of out."),
             )
         notes = list(data.notes)
         outcomes = cutoffs.known_outcomes(ended, as_of, notes)
         ids = pl.concat([ended["question"].clear(), *(distinct(t["question"]) for t in tables)])
         record = question_record(ids, data.questions.table, outcomes)
         record = with_facts(record, listed_names(options.get("facts")))
-        excluded = accounts(options["exclude"]) if "exclude" in options else None
-        where = options.get("where")
+        excluded = Excluded.of(options["exclude"]) if "exclude" in options else None
+        where, seed = options.get("where"), options.get("seed", 0)
         return cls(record, outcomes, where, excluded, as_of, since, lead, stale, seed, notes)
 
     def apply(self, rows: pl.DataFrame, *, after_close: bool = False) -> pl.DataFrame:
@@ -72,9 +98,9 @@ class Selection:
         """The rows that `--exclude` and `--where` keep."""
         if self.excluded is not None:
             if "price_after" in rows.columns and "counterparty" in rows.columns:
-                rows = mark_tainted(rows, self.excluded, self.record, self.outcomes)
-            rows = without_accounts(rows, self.excluded, self.notes)
-        return matching(rows, self.record, self.where, self.notes) if self.where else rows
+                rows = mark_tainted(rows, self.excluded.names, self.record, self.outcomes)
+            rows = _without_accounts(rows, self.excluded, self.notes)
+        return _whole_matches(rows, self.record, self.where, self.notes) if self.where else rows
 
     def timely(self, rows: pl.DataFrame, *, after_close: bool = False) -> pl.DataFrame:
         """The rows made in time. With `after_close`, only `as_of` sets a limit."""
@@ -87,7 +113,9 @@ class Selection:
         )
 
     def nothing_left(self) -> NothingLeft:
-        reasons = " ".join(note for note in self.notes if note.startswith(("Left out", "Skipped")))
+        reasons = " ".join(
+            note for note in self.notes if note.kind == "left out" and not note.files
+        )
         return NothingLeft("No forecast is left to use.", reasons)
 
 
@@ -97,51 +125,84 @@ def said(data: Data) -> list[pl.DataFrame]:
     return [kind.table for kind in kinds if kind]
 
 
-def _moment(value: Moment | None, order: str | None) -> datetime | None:
-    return None if value is None else parse_time(value, order)
+def moments(options: Options) -> tuple[datetime | None, datetime | None]:
+    """`as_of` and `since`."""
+    as_of, since = (
+        None if moment is None else parse_time(moment, options.get("date_order"))
+        for moment in (options.get("as_of"), options.get("since"))
+    )
+    return as_of, since
 
 
 def _duration(value: str | timedelta | None) -> timedelta | None:
     return None if value is None else cutoffs.parse_duration(value)
 
 
-def matching(
-    rows: pl.DataFrame, record: pl.DataFrame, where: str, notes: list[str]
+def _whole_matches(
+    rows: pl.DataFrame, record: pl.DataFrame, where: str, notes: list[Note]
 ) -> pl.DataFrame:
     """The whole forecasts that have a row for which the SQL expression holds."""
     record = with_year(record, rows)
     known = [*rows.columns, *(name for name in record.columns if name not in rows.columns)]
-    spelled = columns_of(where, known)
-    used = set(spelled.values())
+    used = set(columns_of(where, known).values())
     own = [name for name in used if name in rows.columns and name != "question"]
     asked = record.select("question", *sorted(used.difference(own, ["question"])))
     frame = rows.select("question", *own).join(asked, "question", "left", maintain_order="left")
-    frame = frame.with_columns(pl.col(ours).alias(theirs) for theirs, ours in spelled.items())
-    try:
-        wanted = _evaluate(frame, where)
-    except pl.exceptions.PolarsError as error:
-        raise _unusable(where, error) from None
-    _check_test(wanted.dtype, where)
-    marked = rows.with_columns(_wanted=wanted.fill_null(False))
+    marked = rows.with_columns(_marked(frame, where)[_WANTED].fill_null(False))
     # Each trade stands alone, but the rows of a forecast stay together.
     whole = set(own) - set(FORECAST) and "price_after" not in rows.columns
-    test = pl.col("_wanted").any().over(FORECAST) if whole else pl.col("_wanted")
-    kept = marked.filter(test).drop("_wanted")
-    notes.append(f"Left out {count(len(rows) - len(kept), 'row')} by --where.")
+    test = pl.col(_WANTED).any().over(FORECAST) if whole else pl.col(_WANTED)
+    kept = marked.filter(test).drop(_WANTED)
+    notes.append(
+        Note("left out", "Left out {rows} by --where.", rows=count(len(rows) - len(kept), "row"))
+    )
     return kept
 
 
-def lazily_matching(rows: pl.LazyFrame, where: str) -> pl.LazyFrame:
-    """The rows of a typed table for which the SQL expression holds."""
+def matching(rows: Frame, where: str) -> Frame:
+    """The rows for which a SQL expression holds."""
+    return _marked(rows, where).filter(_WANTED).drop(_WANTED)
+
+
+def _marked(rows: Frame, where: str) -> Frame:
+    """The rows, with the expression's value. A lazy frame is tried on its first rows."""
     types = rows.collect_schema()
     spelled = columns_of(where, types.names())
-    rows = rows.with_columns(pl.col(ours).alias(theirs) for theirs, ours in spelled.items())
+    given = {name: f"_given {name}" for name in spelled.values()}
+
+    def queried(*numbers: pl.Series) -> Frame:
+        query = (
+            rows.lazy()
+            .with_columns(*numbers, **{copy: pl.col(name) for name, copy in given.items()})
+            .with_columns(pl.col(ours).alias(theirs) for theirs, ours in spelled.items())
+            .with_columns(
+                pl.col(name).dt.replace_time_zone(None)
+                for name in spelled
+                if types[spelled[name]] == pl.Datetime
+            )
+            # Unlike a bare expression, a query knows the types, and reads '2024-05-01' as a time.
+            .sql(f"SELECT *, ({where}\n) AS {_WANTED} FROM self")
+            .select(*(pl.col(given.get(name, name)).alias(name) for name in types), _WANTED)
+        )
+        tried = (query.head(1000) if isinstance(rows, pl.LazyFrame) else query).collect()
+        if tried[_WANTED].dtype != pl.Boolean:
+            raise InputError(
+                worded("`--where {where}` is not true or false.", where=where),
+                "Write a test, such as a = 'b'.",
+            )
+        return query if isinstance(rows, pl.LazyFrame) else tried
+
+    with suppress(pl.exceptions.PolarsError):
+        return queried()
+    # Further columns are read as text, so one that is compared with a number is converted.
+    names = [
+        n for n in given if types[n] == pl.String and n not in ("question", "forecaster", "player")
+    ]
+    text = rows.lazy().select(names).collect()
     try:
-        marked = _marked(rows, where)
-        _check_test(marked.head(1000).collect()["_wanted"].dtype, where)
+        return queried(*(found for n in names if (found := as_numbers(text, n)) is not None))
     except pl.exceptions.PolarsError as error:
         raise _unusable(where, error) from None
-    return marked.filter("_wanted").select(types.names()).cast(types)
 
 
 def columns_of(where: str, known: list[str]) -> dict[str, str]:
@@ -153,7 +214,7 @@ def columns_of(where: str, known: list[str]) -> dict[str, str]:
     spelled = {name: heading(name, known) for name in test.meta.root_names()}
     if missing := sorted(set(spelled.values()).difference(known)):
         raise InputError(
-            f"--where names {some(missing)}, which is not a column.",
+            worded("--where names {names}, which is not a column.", names=some(missing)),
             f"The columns are {', '.join(known)}. Text goes in single quotes.",
         )
     return spelled
@@ -176,45 +237,21 @@ def accounts(source: Source) -> pl.Series:
     return names.drop_nulls().unique()
 
 
-def without_accounts(rows: pl.DataFrame, names: pl.Series, notes: list[str]) -> pl.DataFrame:
+def _without_accounts(rows: pl.DataFrame, excluded: Excluded, notes: list[Note]) -> pl.DataFrame:
     named = [rows[name].cast(pl.String) for name in ("forecaster", "counterparty") if name in rows]
-    found = names.is_in(pl.concat(named).unique().implode())
-    # A trade with no trader id is nobody's to exclude.
-    kept = rows.filter(~pl.col("forecaster").is_in(names.implode()).fill_null(False))
-    notes.append(
-        f"Left out {count(len(rows) - len(kept), 'row')} of "
-        f"{count(int(found.sum()), 'excluded account')}."
-    )
-    if unknown := names.filter(~found).sort().to_list():
-        notes.append(f"Found no forecast by {some(unknown)}, named in --exclude.")
+    found, absent = excluded.among(pl.concat(named).to_frame().lazy(), "forecast by")
+    kept = rows.filter(excluded.keeps("forecaster"))
+    left = count(len(rows) - len(kept), "row")
+    notes += [
+        Note("left out", "Left out {rows} of {accounts}.", rows=left, accounts=found),
+        *absent,
+    ]
     return kept
-
-
-def _marked(rows: pl.LazyFrame, where: str) -> pl.LazyFrame:
-    # Unlike a bare expression, a query knows the types, and so reads '2024-05-01' as a time.
-    rows = rows.with_columns(pl.col(pl.Datetime).dt.replace_time_zone(None))
-    return rows.sql(f"SELECT *, ({where}\n) AS _wanted FROM self")
-
-
-def _evaluate(frame: pl.DataFrame, where: str) -> pl.Series:
-    try:
-        return _marked(frame.lazy(), where).collect()["_wanted"]
-    except pl.exceptions.PolarsError:
-        # Further columns are read as text, so one that is compared with a number is converted.
-        for name in frame.select(pl.col(pl.String).exclude("question", "forecaster")).columns:
-            if (numbers := as_numbers(frame, name)) is not None:
-                frame = frame.with_columns(numbers)
-        return _marked(frame.lazy(), where).collect()["_wanted"]
-
-
-def _check_test(dtype: pl.DataType, where: str) -> None:
-    if dtype != pl.Boolean:
-        raise InputError(f"--where {where} is not true or false.", "Write a test, such as a = 'b'.")
 
 
 def _unusable(where: str, error: Exception) -> InputError:
     reason = str(error).partition("\n")[0].rstrip(".")
     return InputError(
-        f"Cannot apply --where {where} ({reason}).",
+        worded("Cannot apply `--where {where}` ({reason}).", where=where, reason=reason),
         "Write a SQL test, such as \"topic = 'sport' AND weight > 1\".",
     )

@@ -12,7 +12,7 @@ import polars as pl
 from voxpop import progress
 from voxpop.errors import InputError
 from voxpop.kernels.arrays import BoolArray
-from voxpop.notes import count, some
+from voxpop.notes import Note, count, some, worded
 from voxpop.options import MOST_GROUPS, Options, Source, checked, for_reading
 from voxpop.pipeline.selection import Selection
 from voxpop.pipeline.to_forecasts import crowd_rows
@@ -32,39 +32,55 @@ class Study:
     selection: Selection
     rows: pl.DataFrame  # The usable rows of `Forecasts` or `Estimates`.
     inputs: tuple[str, ...] = ()  # The files that no output may replace.
+    _panels: tuple[Panel, Panel] | None = None  # `panel` and `standing`, if they were handed on.
+
+    @classmethod
+    def read(cls, source: Source, options: Options, data: Data | None = None) -> Self:
+        """With no rows, for a verb that needs no forecasts. `data` is the source, if it is read."""
+        options = checked(options)
+        data = data or read(source, **for_reading(options))
+        progress.say("Choosing the usable forecasts")
+        inputs = input_files(source, options, data)
+        return cls(data, Selection.of(data, options), pl.DataFrame(), inputs)
 
     @classmethod
     def of(
         cls, source: Source, options: Options, *, any_stage: bool = False, data: Data | None = None
     ) -> Self:
-        """`data` is the source, if it has been read already."""
-        options = checked(options)
-        data = data or read(source, **for_reading(options))
-        progress.say("Choosing the usable forecasts")
-        selection = Selection.of(data, options)
-        rows = crowd_rows(data, options, selection, any_stage=any_stage)
-        return cls(data, selection, rows, input_files(source, options, data))
+        study = cls.read(source, options, data)
+        rows = crowd_rows(study.data, checked(options), study.selection, any_stage=any_stage)
+        return replace(study, rows=rows)
 
     @property
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         return self.selection.notes
 
     @cached_property
     def panel(self) -> Panel:
         """Every usable forecast, updates included."""
+        if self._panels:
+            return self._panels[0]
         progress.say("Putting the forecasts in order")
         record, results = settle(self.selection.record, self.selection.outcomes, self.notes)
         panel = assemble(self.rows, record, results, lead=self.selection.lead, notes=self.notes)
         if facts := [name.removeprefix(FACT) for name in record.columns if name.startswith(FACT)]:
             self.notes.append(
-                f"The auto pool may learn from the facts {some(facts, 8)}, so they must have been "
-                "known before each close."
+                Note(
+                    "caution",
+                    "The auto pool may learn from the facts {names}, so they must have been known "
+                    "before each close.",
+                    names=some(facts, 8),
+                )
             )
         missed = panel.resolved & (panel.sum_by_question(panel.truth) < panel.winners)
         if not panel.numeric and missed.any():
             self.notes.append(
-                f"On {count(int(missed.sum()), 'question')} nobody forecast the winner. "
-                "They are scored as probability 0 on it, and nothing is learned from them."
+                Note(
+                    "caution",
+                    "On {questions} nobody forecast the winner. They are scored as probability 0 "
+                    "on it, and nothing is learned from them.",
+                    questions=count(int(missed.sum()), "question"),
+                )
             )
         progress.say("Working")
         return panel
@@ -72,7 +88,7 @@ class Study:
     @cached_property
     def standing(self) -> Panel:
         """Each forecaster's last usable forecast on each question."""
-        return self.panel.standing()
+        return self._panels[1] if self._panels else self.panel.standing()
 
     @cached_property
     def poolable(self) -> Panel:
@@ -86,8 +102,8 @@ class Study:
         end = np.where(panel.close == NEVER, panel.decided_at, panel.close)
         if len(end) and (end == ALWAYS).all():
             raise InputError(
-                "--since needs times, and the questions have none.",
-                "Add a time, closed_at or resolved_at column, or leave --since out.",
+                worded("--since needs times, and the questions have none."),
+                worded("Add a time, closed_at or resolved_at column, or leave --since out."),
             )
         return np.asarray(end >= to_micros(pl.Series([self.selection.since]), 0)[0])
 
@@ -96,8 +112,12 @@ class Study:
         unused = [name for name in self.data.facts if as_numbers(record, name) is not None]
         if unused and not any(name.startswith(FACT) for name in record.columns):
             self.notes.append(
-                f"The auto pool did not use {some(unused)} in the questions. Name with --facts any "
-                "that were known before the close."
+                Note(
+                    "unused",
+                    "The auto pool did not use {names} in the questions. Name with --facts any "
+                    "that were known before the close.",
+                    names=some(unused),
+                )
             )
 
     def scorable(self, panel: Panel) -> BoolArray:
@@ -106,15 +126,25 @@ class Study:
         if not wanted.any():
             raise InputError(
                 "There is no resolved question to score.",
-                "Check --as-of, --since and --where."
+                worded("Check --as-of, --since and --where.")
                 if len(self.data.outcomes.table)
-                else "Give what happened with --outcomes FILE.",
+                else worded("Give what happened with `--outcomes FILE`."),
             )
         if unscored := int((~panel.resolved).sum()):
-            self.notes.append(f"Did not score {count(unscored, 'open question')}.")
+            self.notes.append(
+                Note(
+                    "unused",
+                    "Did not score {questions}.",
+                    questions=count(unscored, "open question"),
+                )
+            )
         if early := int((panel.resolved & ~wanted).sum()):
             self.notes.append(
-                f"Did not score {count(early, 'question')} that ended before --since."
+                Note(
+                    "unused",
+                    "Did not score {questions} that ended before --since.",
+                    questions=count(early, "question"),
+                )
             )
         return wanted
 
@@ -129,18 +159,24 @@ class Study:
         distinct = values.unique().sort(nulls_last=True)
         if len(distinct) > MOST_GROUPS:
             raise InputError(
-                f"--by {by} makes {len(distinct):,} groups, past the limit of {MOST_GROUPS:,}.",
-                "Choose a column with fewer values, or narrow the data with --where.",
+                worded(
+                    "`--by {by}` makes {number:,} groups, past the limit of {most_groups:,}.",
+                    by=by,
+                    number=len(distinct),
+                    most_groups=MOST_GROUPS,
+                ),
+                worded("Choose a column with fewer values, or narrow the data with --where."),
             )
         code = values.rank("dense").fill_null(len(distinct)).to_numpy() - 1
         for index in range(len(distinct)):
             yield distinct[index : index + 1].to_frame(), code == index
 
+    def with_standing(self, standing: Panel) -> Self:
+        return replace(self, _panels=(self.panel, standing))
+
     def fork(self) -> Self:
         """The same study with notes of its own, for a step that may be run for its result alone."""
-        other = self.quiet()
-        other.__dict__.update(panel=self.panel, standing=self.standing)
-        return other
+        return self.with_standing(self.standing).quiet()
 
     def quiet(self) -> Self:
         """As `fork`, for a step that needs no panel."""
@@ -163,12 +199,12 @@ class Study:
                     found = names.to_frame(key).join(pairs, key, "left", maintain_order="left")
                     return found[by].gather(index)
             raise InputError(
-                f"--by {by} differs within a question and within a forecaster.",
-                "Choose a column that describes one of them, or use --where.",
+                worded("`--by {by}` differs within a question and within a forecaster.", by=by),
+                worded("Choose a column that describes one of them, or use --where."),
             )
         known = [c for c in questions.columns if questions[c].null_count() < len(questions)]
         raise InputError(
-            f'--by names "{by}", which is not a column.',
+            worded('--by names "{by}", which is not a column.', by=by),
             f"Choose from {some([*known, 'forecaster'], 30)}.",
         )
 
@@ -188,7 +224,7 @@ def labelled(table: pl.DataFrame, group: pl.DataFrame) -> pl.DataFrame:
 
 
 def not_withdrawn(
-    panel: Panel, rows: pl.DataFrame, as_of: datetime | None, notes: list[str]
+    panel: Panel, rows: pl.DataFrame, as_of: datetime | None, notes: list[Note]
 ) -> Panel:
     """Without the forecasts that were withdrawn by the time at which they would be pooled.
 
@@ -210,5 +246,11 @@ def not_withdrawn(
     at, question = to_micros(standing["withdrawn_at"], NEVER), panel.forecast_question
     gone = (at <= pooled_at[question]) & (at < panel.close[question])
     if gone.any():
-        notes.append(f"Left out {count(int(gone.sum()), 'withdrawn forecast')}.")
+        notes.append(
+            Note(
+                "left out",
+                "Left out {forecasts}.",
+                forecasts=count(int(gone.sum()), "withdrawn forecast"),
+            )
+        )
     return panel.keep(~gone)

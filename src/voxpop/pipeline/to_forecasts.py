@@ -10,7 +10,7 @@ from voxpop.extraction.odds import at_stage, from_odds
 from voxpop.extraction.prices import from_prices, from_stocks, usual_payout
 from voxpop.extraction.trades import from_trades
 from voxpop.kernels.checks import choice
-from voxpop.notes import count, some
+from voxpop.notes import Note, count, some, worded
 from voxpop.options import Options
 from voxpop.pipeline.selection import Selection
 from voxpop.tables import Data
@@ -33,35 +33,40 @@ def crowd_rows(
         names = data.streams.table["stream"].unique(maintain_order=True).to_list()
         raise InputError(
             f"The input holds streams ({some(names)}), and no forecasts.",
-            "Use voxpop fuse or voxpop report with --target NAME.",
+            worded("Use `voxpop fuse` or `voxpop report` with `--target NAME`."),
         )
     if (data.events or data.players is not None) and not (numbers or probabilities):
         raise InputError(
             f"The input holds {'events' if data.events else 'players'}, and no forecasts.",
-            "Use voxpop mine, starting with voxpop mine overview. "
+            worded("Use `voxpop mine`, starting with `voxpop mine overview`. ")
             + (
-                "If a column holds forecasts, add --column probability=HEADING."
+                worded("If a column holds forecasts, add `--column probability=HEADING`.")
                 if data.events
-                else "If it is a survey, add --wide questions."
+                else worded("If it is a survey, add `--wide questions`.")
             ),
         )
     if not numbers and (options.get("numbers") or not probabilities):
         raise InputError(
             f"The input holds no {'numbers' if options.get('numbers') else 'forecasts'}.",
-            "Run voxpop check on it to see what was read, and what to add.",
+            worded("Run `voxpop check` on it to see what was read, and what to add."),
         )
     if options.get("numbers") or not probabilities:
         parts = _numbers(data, options, selection)
     elif "numbers" not in options and _only_numbers_ended(data, selection):
         parts = _numbers(data, options, selection)
         selection.notes.append(
-            "Used the numbers, as only they have results. To use the probabilities instead, keep "
-            "just their questions with --where."
+            Note(
+                "assumed",
+                "Used the numbers, as only they have results. To use the probabilities instead, "
+                "keep just their questions with --where.",
+            )
         )
     else:
         parts = _probabilities(data, options, selection, any_stage)
         if numbers:
-            selection.notes.append("Used the probabilities; --numbers uses the numbers instead.")
+            selection.notes.append(
+                Note("other table", "Used the probabilities; `--numbers` uses the numbers instead.")
+            )
     if not parts:
         raise selection.nothing_left()
     _note_idle_options(data, options, selection.notes)
@@ -79,7 +84,7 @@ def _only_numbers_ended(data: Data, selection: Selection) -> bool:
         return False
 
 
-def _note_idle_options(data: Data, options: Options, notes: list[str]) -> None:
+def _note_idle_options(data: Data, options: Options, notes: list[Note]) -> None:
     staged = data.odds or (data.forecasts and "stage" in data.forecasts.table.columns)
     for name, table, kind in (
         ("margin", data.odds, "odds"),
@@ -91,7 +96,11 @@ def _note_idle_options(data: Data, options: Options, notes: list[str]) -> None:
         ("trade_rule", data.trades, "trades"),
     ):
         if options.get(name) and not table:
-            notes.append(f"--{name.replace('_', '-')} did nothing, as there are no {kind}.")
+            notes.append(
+                Note(
+                    "unused", "--{name} did nothing, as there are no {kind}.", name=name, kind=kind
+                )
+            )
 
 
 def _probabilities(
@@ -141,8 +150,11 @@ def _market(
     untimed = bool(others) and all(part["time"].is_null().all() for part in others)
     if untimed and not rules:
         notes.append(
-            "Left out the trades, as the other forecasts have no times. --trade-rule price adds "
-            "each market's last price."
+            Note(
+                "left out",
+                "Left out the trades, as the other forecasts have no times. `--trade-rule price` "
+                "adds each market's last price.",
+            )
         )
         return []
     # It is the market that goes stale, and not each of its traders.
@@ -194,7 +206,7 @@ def _with_source_kind(rows: pl.DataFrame, kind: str | None) -> pl.DataFrame:
     return rows.with_columns(given.replace(spelled))
 
 
-def _usable_estimates(rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+def _usable_estimates(rows: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
     level = pl.col("quantile")
     if rows["quantile"].null_count() == len(rows):
         return rows
@@ -204,6 +216,13 @@ def _usable_estimates(rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     ):
         kept = rows.filter(~unwanted.fill_null(False))
         if len(kept) < len(rows):
-            notes.append(f"Left out {count(len(rows) - len(kept), 'row')} with {reason}.")
+            notes.append(
+                Note(
+                    "left out",
+                    "Left out {rows} with {reason}.",
+                    rows=count(len(rows) - len(kept), "row"),
+                    reason=reason,
+                )
+            )
         rows = kept
     return rows

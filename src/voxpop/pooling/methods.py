@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from voxpop.errors import InputError
 from voxpop.kernels.checks import choice, spelled
 from voxpop.kernels.online import RULES
+from voxpop.notes import worded
 from voxpop.pooling import contribution, fixed
 from voxpop.pooling.auto.pool import EXTREMISED, Auto
 from voxpop.pooling.boosting import confidence, trees, votes
@@ -59,7 +60,9 @@ def find_pool(name: str, numeric: bool, threshold: float | None = None) -> tuple
 
 def check_threshold(methods: Sequence[str], threshold: float | None) -> None:
     if threshold is not None and "avg-max" not in map(spelled, methods):
-        raise InputError("Only avg-max has a threshold.", "Add --method avg-max, or leave it out.")
+        raise InputError(
+            "Only avg-max has a threshold.", worded("Add `--method avg-max`, or leave it out.")
+        )
 
 
 def usual_methods(numeric: bool) -> list[str]:

@@ -11,6 +11,8 @@ from voxpop import progress
 from voxpop.errors import InputError
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import FloatArray
+from voxpop.model_files import Format
+from voxpop.notes import worded
 from voxpop.pooling import engine
 from voxpop.pooling.auto.pool import Auto
 from voxpop.pooling.boosting.draft import DRAFTING
@@ -20,8 +22,7 @@ from voxpop.pooling.pool import Learned
 from voxpop.timeline.panel import ALWAYS, Panel, to_datetimes
 from voxpop.timeline.splits import history_order
 
-FORMAT = "voxpop-model"
-FORMAT_VERSION = 1
+FORMAT = Format("voxpop-model", 1, "a voxpop model")
 TABLES = {"drafting": DRAFTING, "trees": TREES}
 
 
@@ -98,8 +99,6 @@ class Fitted:
 
     def to_json(self) -> dict[str, Any]:
         return {
-            "format": FORMAT,
-            "format_version": FORMAT_VERSION,
             "method": self.method,
             "numeric": self.numeric,
             "questions": self.questions,
@@ -111,49 +110,27 @@ class Fitted:
         }
 
     @classmethod
-    def from_json(cls, saved: Any, file: str) -> Self:
-        if not isinstance(saved, dict) or saved.get("format") != FORMAT:
-            raise InputError(
-                "This is not a voxpop model.", "Make one with --save-model.", file=file
-            )
-        if saved.get("format_version") != FORMAT_VERSION:
-            raise InputError(
-                f"The model has format version {saved.get('format_version')}, and this voxpop "
-                f"reads version {FORMAT_VERSION}.",
-                "Upgrade voxpop.",
-                file=file,
-            )
-        try:
-            fitted = cls(
-                find_pool(saved["method"], saved["numeric"])[0],
-                bool(saved["numeric"]),
-                int(saved["questions"]),
-                saved["learned_until"] and datetime.fromisoformat(saved["learned_until"]),
-                {name: float(value) for name, value in saved["parameters"].items()},
-                _frame(saved["forecasters"], "forecaster").cast({"questions": pl.Int64}),
-                _frame(saved["outcomes"], "outcome"),
-                {name: _table(columns, TABLES[name]) for name, columns in saved["tables"].items()},
-            )
-            numbers = (
-                fitted.forecasters[:, 1:],
-                fitted.outcomes[:, 1:],
-                [*fitted.parameters.values()],
-                *(table.select(pl.col(pl.Float64)) for table in fitted.tables.values()),
-            )
-            if not all(np.isfinite(np.asarray(part, float)).all() for part in numbers):
-                raise ValueError("a number is missing or infinite")
-            fitted.forecasters.get_column("weight")
-        except (
-            AttributeError,
-            KeyError,
-            TypeError,
-            ValueError,
-            pl.exceptions.PolarsError,
-        ) as error:
-            reason = str(error).partition("\n")[0]
-            raise InputError(
-                f"The model is damaged ({reason}).", "Fit and save it again.", file=file
-            ) from None
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        """For `FORMAT.load`, which reports whatever a damaged model makes this raise."""
+        fitted = cls(
+            find_pool(saved["method"], saved["numeric"])[0],
+            bool(saved["numeric"]),
+            int(saved["questions"]),
+            saved["learned_until"] and datetime.fromisoformat(saved["learned_until"]),
+            {name: float(value) for name, value in saved["parameters"].items()},
+            _frame(saved["forecasters"], "forecaster").cast({"questions": pl.Int64}),
+            _frame(saved["outcomes"], "outcome"),
+            {name: _table(columns, TABLES[name]) for name, columns in saved["tables"].items()},
+        )
+        numbers = (
+            fitted.forecasters[:, 1:],
+            fitted.outcomes[:, 1:],
+            [*fitted.parameters.values()],
+            *(table.select(pl.col(pl.Float64)) for table in fitted.tables.values()),
+        )
+        if not all(np.isfinite(np.asarray(part, float)).all() for part in numbers):
+            raise ValueError("a number is missing or infinite")
+        fitted.forecasters.get_column("weight")
         return fitted
 
 
@@ -162,7 +139,7 @@ def drafting(fitted: Fitted) -> pl.DataFrame:
     if fitted.method not in DRAFTING_POOLS:
         raise InputError(
             f"The method {fitted.method} drafts no forecasters.",
-            f"Choose one of {', '.join(DRAFTING_POOLS)} with --method.",
+            worded("Choose one of {names} with --method.", names=", ".join(DRAFTING_POOLS)),
         )
     return fitted.tables.get("drafting", pl.DataFrame(schema=DRAFTING))
 

@@ -1,6 +1,6 @@
 """Files and frames to tables."""
 
-from voxpop.readers.formats.paths import expand
+from voxpop.readers.formats.open import expand
 from voxpop.readers.reading import problems, read, read_frame
 from voxpop.readers.streams import read_series, read_streams
 

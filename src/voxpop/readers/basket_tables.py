@@ -1,6 +1,6 @@
-"""Baskets from tables: a row for each item bought, a column for each item, or a column of lists."""
+"""Baskets from any source: lines of items, a row or a column for each item, or lists."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +8,31 @@ import numpy as np
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.notes import count, some
-from voxpop.readers.baskets import BASKET_WORDS, ITEM_WORDS, Baskets, from_column
+from voxpop.kernels.checks import choice
+from voxpop.notes import Note, count, some, worded
+from voxpop.readers.baskets import (
+    BASKET_WORDS,
+    HEADINGS,
+    ITEM_WORDS,
+    SEPARATORS,
+    Baskets,
+    are_baskets,
+    from_column,
+    from_lists,
+    separator_of,
+    split_lines,
+    title_of,
+)
+from voxpop.readers.choices import no_such_column
+from voxpop.readers.formats.files import read_text
+from voxpop.readers.formats.open import Input, expand, open_sources
+from voxpop.readers.formats.paths import is_path, listed
+from voxpop.readers.sheet import Sheet
 from voxpop.readers.telemetry.large import first_headings
+from voxpop.readers.telemetry.sheets import holds_events, holds_opinions
 from voxpop.tables.events import name_events
-from voxpop.tables.frames import as_text, cell_text, to_polars
-from voxpop.tables.headings import find, plain
+from voxpop.tables.frames import as_text, cell_text, is_frame, to_polars
+from voxpop.tables.headings import KNOWN, find, plain
 
 _LISTS = (list, tuple, set, frozenset, np.ndarray)
 _FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
@@ -23,8 +42,7 @@ def column_for(option: str, given: str | None, headings: Sequence[str]) -> str |
     """The column that the user named as `basket` or `item`, or else one with such a heading."""
     if given is not None:
         if (found := find(given, headings)) is None:
-            rule = f'--{option} names "{given}", but there is no such column.'
-            raise InputError(rule, f"The columns are {some(headings, 12)}.")
+            raise no_such_column(option, given, headings)
         return found
     free = {plain(heading): heading for heading in headings[::-1]}
     words = BASKET_WORDS if option == "basket" else (*ITEM_WORDS, "sku", "description")
@@ -56,10 +74,12 @@ def with_lists(frame: Any) -> pl.DataFrame:
     return rows
 
 
-def from_rows(rows: pl.LazyFrame, keys: Sequence[str], item: str, notes: list[str]) -> Baskets:
+def from_rows(rows: pl.LazyFrame, keys: Sequence[str], item: str, notes: list[Note]) -> Baskets:
     """From a row for each item of each basket."""
     if item in keys:
-        raise InputError(f'"{item}" cannot be both basket and item.', "Change --basket or --item.")
+        raise InputError(
+            f'"{item}" cannot be both basket and item.', worded("Change --basket or --item.")
+        )
     rows = rows.select(*keys, item)
     if (
         blank := rows.filter(pl.any_horizontal(pl.all().is_null()))
@@ -67,7 +87,9 @@ def from_rows(rows: pl.LazyFrame, keys: Sequence[str], item: str, notes: list[st
         .collect()
         .item()
     ):
-        notes.append(f"Left out {count(blank, 'row')} with no basket or no item.")
+        notes.append(
+            Note("left out", "Left out {rows} with no basket or no item.", rows=count(blank, "row"))
+        )
     lists = rows.drop_nulls().group_by(keys).agg(pl.col(item).unique()).select(item)
     return from_column(lists.collect().to_series())
 
@@ -89,3 +111,71 @@ def from_flags(rows: pl.DataFrame) -> Baskets | None:
     held = pl.DataFrame(list(flags.values())).to_numpy(order="c")
     codes = np.broadcast_to(np.arange(len(flags), dtype=np.int32), held.shape)[held]
     return Baskets.of(pl.Series(list(flags)), held.sum(axis=1), codes)
+
+
+def are_lists(source: Any) -> bool:
+    return isinstance(source, list | tuple) and set(map(type, source[:1])) <= set(_LISTS)
+
+
+def bare_baskets(source: Any, separator: str | None, notes: list[Note]) -> Baskets | None:
+    """The baskets of a source that has no columns."""
+    if are_lists(source):
+        if not (types := set(map(type, source))) <= set(_LISTS):
+            raise InputError("Not every basket is a list.", 'Write a single item as ["milk"].')
+        return from_lists([*map(list, source)] if np.ndarray in types else source)
+    if isinstance(source, pl.Series) and source.dtype == pl.List:
+        return from_column(source)
+    paths = expand(source)
+    if not paths or not all(map(is_path, listed(source))) or any(map(starts_as_log, paths)):
+        return None
+    names = {mark: name for name, mark in SEPARATORS.items()}
+    if separator is not None:
+        separator = SEPARATORS[choice(names.get(separator, separator), SEPARATORS, "separator")]
+    lines, said = [], []
+    for path in paths:
+        try:
+            text = read_text(path)
+        except InputError:
+            if separator:
+                raise
+            return None
+        if title := title_of(text):
+            said.append(
+                Note("left out", "Left out the title {names}.", names=some(title.splitlines()[:1]))
+            )
+            text = "\n" * title.count("\n") + text[len(title) :]
+        if not (separator or are_baskets(text)):
+            return None
+        mark = separator or separator_of(text)
+        lines.append(split_lines(text, mark, str(path)))
+        said.append(
+            Note("assumed", "A basket is a line, and {name}s part its items.", name=names[mark])
+        )
+    notes += said
+    return from_column(pl.concat(lines))
+
+
+def basket_sheets(source: Any, chosen: Mapping[str, str], known: Iterable[str]) -> list[Sheet]:
+    """The source's sheets, or none if it holds events. `known` are the headings that were named."""
+    inputs, sheets = open_sources(source), []
+    words = KNOWN | HEADINGS | set(map(plain, known))
+    if "time" in chosen or any(map(_may_be_log, inputs)):
+        return []
+    for each in inputs:
+        for sheet in (each if each.path else Input(with_lists(each.item))).sheets(words):
+            if isinstance(sheet, InputError):
+                if len(inputs) == 1:
+                    raise sheet
+                return []
+            ordered = column_for("basket", None, sheet.headings) and not is_log(sheet.headings)
+            logged = holds_events(sheet, chosen) or holds_opinions(sheet.headings, chosen)
+            if logged and not ordered:
+                return []
+            sheets.append(sheet)
+    return sheets
+
+
+def _may_be_log(each: Input) -> bool:
+    if isinstance(each.item, pl.LazyFrame):
+        return is_log(each.item.collect_schema().names())
+    return starts_as_log(each.path) if each.path else not is_frame(each.item)

@@ -1,13 +1,14 @@
 """The columns that the user chose or left out."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.notes import some
+from voxpop.notes import some, worded
+from voxpop.options import ReadOptions
 from voxpop.readers.sheet import Sheet
 from voxpop.tables import events, streams
 from voxpop.tables.diagnostics import Log
@@ -34,12 +35,12 @@ class Choices:
     _headings: dict[str, None] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, columns: Mapping[str, str], ignore: Iterable[str]) -> Self:
-        chosen = chosen_columns(columns)
+    def of(cls, reading: ReadOptions) -> Self:
+        chosen = chosen_columns(reading.get("columns"))
         if unknown := [name for name in chosen if name not in _NAMES]:
-            rule = f"--column does not take {some(unknown)}."
+            rule = worded("--column does not take {names}.", names=some(unknown))
             raise InputError(rule, f"Before the = goes one of {', '.join(_NAMES)}.")
-        return cls(chosen, ignored_columns(ignore))
+        return cls(chosen, ignored_columns(reading.get("ignore")))
 
     def unwanted(self, headings: list[str]) -> list[str]:
         self._headings |= dict.fromkeys(filter(None, headings))
@@ -58,14 +59,21 @@ class Choices:
         names = rows["stream"].unique().sort().to_list() if self.ignored else []
         return rows.filter(~pl.col("stream").is_in(self.unwanted(names)))
 
-    def check_used(self, log: Log, *, regions_built_in: bool) -> None:
+    def check_used(
+        self, log: Log, flags: Mapping[str, str], *, regions_built_in: bool = False
+    ) -> None:
+        """`flags` are the options besides --column by which some of our names were chosen."""
         headings = list(self._headings)
-        chosen = [heading for name, heading in self.chosen.items() if name != "region"]
         # Publishers' files and tables read before have regions under no heading of the user's.
-        built_in = regions_built_in or "region" in headings
-        by = [self.chosen["region"]] if "region" in self.chosen and not built_in else []
-        for option, wanted in (("--column", chosen), ("--by", by), ("--ignore", self.ignored)):
-            for heading in wanted:
-                if headings and find(heading, headings) is None:
-                    rule = f'{option} names "{heading}", but there is no such column.'
-                    log.fail(InputError(rule, f"The columns are {some(headings, 12)}."))
+        built_in = {"region"} if regions_built_in or "region" in headings else set()
+        wanted = [(flags.get(n, "column"), h) for n, h in self.chosen.items() if n not in built_in]
+        for option, heading in (*wanted, *(("ignore", heading) for heading in self.ignored)):
+            if headings and find(heading, headings) is None:
+                log.fail(no_such_column(option, heading, headings))
+
+
+def no_such_column(option: str, name: str, headings: Sequence[str]) -> InputError:
+    rule = worded(
+        '--{option} names "{name}", but there is no such column.', option=option, name=name
+    )
+    return InputError(rule, f"The columns are {some(headings, 12)}.")

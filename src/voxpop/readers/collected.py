@@ -7,13 +7,13 @@ from typing import Any
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.notes import some
+from voxpop.notes import some, worded
+from voxpop.options import ReadOptions
 from voxpop.readers.choices import Choices
 from voxpop.readers.column_report import Entry
 from voxpop.readers.sheet import Sheet
 from voxpop.tables import streams
 from voxpop.tables.assemble import assemble
-from voxpop.tables.cells import Spelling
 from voxpop.tables.diagnostics import Log, Source
 from voxpop.tables.facts import facts_of
 from voxpop.tables.model import ACCOUNT, FILES, TABLES, Data, Table
@@ -73,13 +73,15 @@ class Collected:
             return {"streams": rows}
         needed = ("question", "forecaster", OPINIONS.get(table.kind, "question"))
         if lost := [name for name in needed if name in table.table and name not in rows]:
-            raise InputError(f"The {table.kind} need {some(lost)}.", "Leave out that --ignore.")
+            raise InputError(
+                f"The {table.kind} need {some(lost)}.", worded("Leave out that --ignore.")
+            )
         return split(complete(rows, table.kind), table.kind)
 
-    def data(self, spelling: Spelling, **telemetry: Any) -> Data:
+    def data(self, reading: ReadOptions, **telemetry: Any) -> Data:
         log, by_region = self.log, "region" in self.choices.chosen
         parts = [part for part in self._parts if "streams" not in part]
-        frames = assemble(parts, log, spelling.decimal)
+        frames = assemble(parts, log, reading.get("decimal"))
         series = [part["streams"] for part in self._parts if "streams" in part]
         joined = streams.join_streams(series, log, by_region) if series else None
         if not parts and joined is not None and joined.is_empty() and not log.errors:
@@ -89,7 +91,7 @@ class Collected:
             why = " ".join(("There is no forecast to read.", *log.notes))
             log.fail(InputError(why, "Add some rows."))
         facts = [name for name in facts_of(frames["questions"]) if name not in self._not_facts]
-        if spelling.market == "over-under" and not log.errors:
+        if reading.get("market") == "over-under" and not log.errors:
             _check_totals(frames)
         tables: dict[str, Any] = {
             kind: TABLES[kind].trusted(frame, log.notes, facts if kind == "questions" else ())
@@ -107,5 +109,5 @@ def _check_totals(frames: Frames) -> None:
     if "odds" not in frames or "over" not in frames["odds"]["outcome"]:
         raise InputError(
             "There are no odds on over or under 2.5 goals.",
-            "--market is for football-data.co.uk's files that have them, as they are read.",
+            worded("--market is for football-data.co.uk's files that have them, as they are read."),
         )

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from voxpop.errors import InputError
+from voxpop.notes import worded
 from voxpop.readers.baskets import holds_baskets
 from voxpop.readers.sheet import NoTableError, Sheet
 from voxpop.readers.telemetry import holds_events, holds_players
@@ -22,14 +23,17 @@ _SAMPLE = 500
 _ID = re.compile(r"(?i)(^|[\W_])(id|uid|device|account|session)$|(?-i:[a-z]I[Dd]$)")
 
 
-def advice_on(sheet: Sheet, chosen: Mapping[str, str]) -> str:
-    """The command or option that would read a sheet, if its columns suggest one."""
-    timed = "time" in name_streams(sheet.headings, chosen)
+def with_advice(error: NoTableError, sheet: Sheet, chosen: Mapping[str, str]) -> NoTableError:
+    """With the command or option that would read the sheet, if its columns suggest one."""
+    timed, advice = "time" in name_streams(sheet.headings, chosen), ""
     if timed and {"text", "headline"} & set(map(plain, sheet.headings)):
-        return "If it holds dated news, give it to voxpop news with --texts."
-    if holds_streams(sheet.head(_SAMPLE), chosen, wanted=True):
-        return "If it holds streams, voxpop fuse reads it as it is."
-    return hint(sheet, chosen)
+        advice = worded("If it holds dated news, give it to `voxpop news` with --texts.")
+    elif holds_streams(sheet.head(_SAMPLE), chosen, wanted=True):
+        advice = worded("If it holds streams, `voxpop fuse` reads it as it is.")
+    elif hinted := hint(sheet, chosen):
+        advice, error.may_be_wide = hinted, hinted.kind == "may be wide"
+    error.remedy = f"{error.remedy} {advice}".strip()
+    return error
 
 
 def as_baskets(sheet: Sheet | InputError, path: Path) -> NoTableError | None:
@@ -45,7 +49,7 @@ def as_baskets(sheet: Sheet | InputError, path: Path) -> NoTableError | None:
     if 3 * items.n_unique() > len(items) or not holds_baskets(path):
         return None
     rule = "This looks like baskets of items, and not like a table."
-    return NoTableError(rule, "Use voxpop mine rules.", file=str(path))
+    return NoTableError(rule, worded("Use `voxpop mine rules`."), file=str(path))
 
 
 def is_own_output(sheet: Sheet) -> bool:

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.notes import some
+from voxpop.notes import some, worded
+from voxpop.options import ReadOptions
 from voxpop.readers.column_report import note_examples
 from voxpop.readers.columns import checked_rows
 from voxpop.readers.sheet import NoTableError, Sheet
-from voxpop.tables.cells import Spelling, parse
+from voxpop.tables.cells import parse
 from voxpop.tables.diagnostics import HEADING, Log, Source
 from voxpop.tables.headings import find, kind_of, name_columns, plain
 from voxpop.tables.labels import NO_RESULT, SIDES
@@ -19,7 +20,7 @@ from voxpop.tables.unknown_columns import name_people
 
 
 def read_own(
-    sheet: Sheet, role: str | None, chosen: Mapping[str, str], log: Log, spelling: Spelling
+    sheet: Sheet, role: str | None, chosen: Mapping[str, str], log: Log, reading: ReadOptions
 ) -> Frames:
     """The tables in a sheet. `role` is the table that it was given as, if any."""
     headings = [heading for heading in sheet.headings if heading]
@@ -34,7 +35,7 @@ def read_own(
         cause = named.get("forecaster") or named.get(OPINIONS[kind], "")
         raise InputError(
             f"This was given as outcomes, but its columns are those of {kind}.",
-            f'Give it as input, or add --ignore "{cause}".',
+            worded('Give it as input, or add `--ignore "{cause}"`.', cause=cause),
             file=sheet.source.name,
         )
     if role and kind in (None, "questions"):
@@ -45,8 +46,8 @@ def read_own(
         raise _no_table(sheet, headings, named)
     rows = checked_rows(sheet, log)
     if rows.is_empty():
-        log.note("a header, but no rows.", sheet.source.name)
-    return tables_of(rows, kind, named, sheet.source, log, spelling, sided="outcome" in chosen)
+        log.note("caution", "a header, but no rows.", sheet.source.name)
+    return tables_of(rows, kind, named, sheet.source, log, reading, sided="outcome" in chosen)
 
 
 def tables_of(
@@ -55,13 +56,13 @@ def tables_of(
     named: Mapping[str, str],
     source: Source,
     log: Log,
-    spelling: Spelling,
+    reading: ReadOptions,
     *,
     sided: bool = False,
 ) -> Frames:
     """Long rows as tables. `sided` is whether `outcome` is known to be what was forecast."""
     written = rows.head(1)
-    rows = parse(rows, kind, named, source, log, spelling)
+    rows = parse(rows, kind, named, source, log, reading)
     rows = rows[[name for name in rows.columns if name != HEADING]]
     note_examples(written, rows, source)
     settled = sided or source.headings.keys() & {"resolution", "won"}
@@ -78,7 +79,7 @@ def _no_table(sheet: Sheet, headings: list[str], named: dict[str, str]) -> NoTab
     first = missing[0].split('"')[1]
     return NoTableError(
         f"No column {' and no '.join(missing)} among {some(headings, 12) or 'no columns'}.",
-        f"If it has another heading, add --column {first}=HEADING.",
+        worded("If it has another heading, add `--column {first}=HEADING`.", first=first),
         file=name,
     )
 
@@ -101,8 +102,11 @@ def _refuse_results_as_sides(rows: pl.DataFrame, source: Source) -> None:
         raise InputError(
             "This column is the same on all of a question's rows, so it could be what happened "
             "or the side that was forecast.",
-            f"Add --column resolution={heading} if it is what happened, "
-            f"or else --column outcome={heading}.",
+            worded(
+                "Add `--column resolution={heading}` if it is what happened, or else `--column "
+                "outcome={heading}`.",
+                heading=heading,
+            ),
             file=source.name,
             column=heading,
         )

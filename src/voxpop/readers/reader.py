@@ -1,34 +1,32 @@
 """One reading: which reader each sheet goes to, and what must wait until all are seen."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from voxpop.errors import InputError
-from voxpop.notes import some
+from voxpop.notes import Note, some, worded
+from voxpop.options import ReadOptions
 from voxpop.readers import telemetry
 from voxpop.readers.choices import Choices
 from voxpop.readers.collected import NO_STREAMS, Collected
 from voxpop.readers.column_report import IGNORED, entries, note_examples
 from voxpop.readers.columns import checked_rows
 from voxpop.readers.detect import (
-    advice_on,
     as_baskets,
     holds_streams,
     is_own_output,
     kind_of_telemetry,
+    with_advice,
 )
-from voxpop.readers.formats.files import may_be_table, open_sheets
-from voxpop.readers.formats.paths import files_of, is_path, listed
+from voxpop.readers.formats.open import Input, open_sources
 from voxpop.readers.layouts import LAYOUTS, STREAM_LAYOUTS, Layout, grid
 from voxpop.readers.long_tables import read_own
 from voxpop.readers.sheet import NoTableError, Sheet
-from voxpop.readers.telemetry.beside_forecasts import Play
+from voxpop.readers.telemetry.beside_forecasts import BesideForecasts
 from voxpop.readers.wide import Wide, hint, read_wide, wide_of
 from voxpop.tables import streams
-from voxpop.tables.cells import Spelling
 from voxpop.tables.diagnostics import Log, Source
 from voxpop.tables.events import Events
 from voxpop.tables.facts import facts_of
@@ -43,19 +41,12 @@ HEADINGS = KNOWN.union(
 
 
 class Reader:
-    def __init__(
-        self,
-        log: Log,
-        spelling: Spelling,
-        columns: Mapping[str, str],
-        ignore: Iterable[str],
-        only_streams: bool = False,
-    ) -> None:
-        self.log, self.spelling, self.only_streams = log, spelling, only_streams
-        self.choices = Choices.of(columns, ignore)
+    def __init__(self, log: Log, reading: ReadOptions, only_streams: bool = False) -> None:
+        self.log, self.reading, self.only_streams = log, reading, only_streams
+        self.choices = Choices.of(reading)
         self.chosen = self.choices.chosen
         self._collected = Collected(log, self.choices)
-        self._play = Play(log, spelling, self.chosen, [])
+        self._telemetry = BesideForecasts(log, reading, self.chosen)
         self._skipped: list[InputError] = []
         # What these sheets are, or whether they count, depends on the others.
         self._waiting: dict[Layout, list[Sheet]] = {}
@@ -64,23 +55,16 @@ class Reader:
         self._unnamed: list[tuple[Sheet, InputError]] = []
         self._maybe_streams: list[tuple[Sheet, InputError]] = []
         self._played: list[tuple[Sheet, str, bool]] = []
-        self._hints: list[tuple[str, str]] = []
+        self._hints: list[tuple[Note | None, str]] = []
 
-    def read(self, sources: dict[str | None, Any]) -> Data | None:
-        """Read each role's sources. None if errors left nothing."""
-        files: dict[Path, tuple[Path, str | None, bool]] = {}
-        for role, source in sources.items():
-            for item in listed(source):
-                with self._going_on():
-                    if not is_path(item):
-                        self._add_object(item, role)
-                        continue
-                    for path, named in files_of(item).items():
-                        _, before, was_named = files.get(path.resolve(), (path, None, False))
-                        given = before or (role if named else None)
-                        files[path.resolve()] = (path, given, named or was_named)
-        for path, role, named in files.values():
-            self._add_file(path, role, named)
+    def read(self, source: Any, **roles: Any) -> Data | None:
+        """None if errors left nothing. `roles` are the sources of outcomes and of questions."""
+        for each in open_sources(source, self.log.fail, **roles):
+            if each.path:
+                self._add_file(each)
+                continue
+            with self._going_on():
+                self._add_object(each.item, each.role)
         self._add_published()
         self._add_doubtful_wide()
         self._add_outputs()
@@ -88,11 +72,11 @@ class Reader:
         self._add_found_streams()
         played = self._add_played()
         self.choices.check_used(
-            self.log, regions_built_in=bool(self._waiting.keys() & STREAM_LAYOUTS)
+            self.log, {"region": "by"}, regions_built_in=bool(self._waiting.keys() & STREAM_LAYOUTS)
         )
         if self._collected.kinds or played:
             self._note_wide()
-            return self._collected.data(self.spelling, **played)
+            return self._collected.data(self.reading, **played)
         if not self.log.errors:
             nothing = InputError("No table was found.", "Give CSV, Parquet, Excel or JSON files.")
             self.log.fail(self._skipped[0] if self._skipped else nothing)
@@ -110,18 +94,18 @@ class Reader:
 
     def _skip(self, stranger: InputError) -> None:
         self._skipped.append(stranger)
-        remedy = f" {stranger.remedy}" * (
-            "--wide" in stranger.remedy or "--cells" in stranger.remedy
-        )
-        why = f"skipped, as not a known table. {stranger.rule}{remedy}"
-        self.log.note(why, stranger.file or "")
+        why = stranger.rule
+        if isinstance(stranger, NoTableError) and stranger.may_be_wide:
+            why = f"{why} {stranger.remedy}"
+        said = "skipped, as not a known table. {why}"
+        self.log.note("skipped file", said, stranger.file or "", why=why)
 
     def _add_object(self, item: Any, role: str | None) -> None:
         if isinstance(item, Data | Table | Events):
             for note in item.notes:
-                self.log.note(note)
+                self.log.keep(note)
         if isinstance(item, Data | Events) and not role:
-            self._play.add_read(item)
+            self._telemetry.add_read(item)
         if isinstance(item, Data):
             self._collected.add_data(item, only_beside=bool(role))
         elif isinstance(item, Table):
@@ -135,11 +119,12 @@ class Reader:
             except NoTableError as error:
                 self._unnamed.append((sheet, error))
 
-    def _add_file(self, path: Path, role: str | None, named: bool) -> None:
-        if not named and not may_be_table(path.name):
-            self.log.note("skipped, as not a known table.", str(path))
+    def _add_file(self, file: Input) -> None:
+        if file.skipped:
+            self.log.keep(file.skipped)
             return
-        sheets = open_sheets(path, HEADINGS | {plain(heading) for heading in self.chosen.values()})
+        path, role, named = file.item, file.role, file.named
+        sheets = file.sheets(HEADINGS | {plain(heading) for heading in self.chosen.values()})
         alone, strangers = len(sheets) == 1, list[InputError]()
         for sheet in sheets or [NoTableError("This holds no table.", file=str(path))]:
             try:
@@ -170,7 +155,7 @@ class Reader:
         layout = next((layout for layout in layouts if layout.recognises(renamed)), None)
         # A grid is told only by how its numbers behave, so any clearer reading comes first.
         if layout in (None, grid) and not (role or self.only_streams):
-            wide = wide_of(sheet, self.chosen, self.spelling)
+            wide = wide_of(sheet, self.chosen, self.reading)
             if wide and wide.doubtful:
                 self._maybe_wide.append((sheet, wide, named))
                 return
@@ -195,14 +180,13 @@ class Reader:
             self._hints.append((hint(sheet, self.chosen, wide=False), sheet.source.name))
             return
         try:
-            tables = read_own(sheet, role, self.chosen, self.log, self.spelling)
+            tables = read_own(sheet, role, self.chosen, self.log, self.reading)
         except NoTableError as error:
             if play:
                 self._played.append((sheet, play, named))
                 self._hints.append((hint(sheet, self.chosen), sheet.source.name))
             elif not holds_streams(sheet, self.chosen, wanted=False):
-                error.remedy = f"{error.remedy} {advice_on(sheet, self.chosen)}".strip()
-                raise
+                raise with_advice(error, sheet, self.chosen) from None
             elif named or "stream" in streams.name_streams(sheet.headings, self.chosen):
                 self._add_streams(sheet)
             else:
@@ -215,14 +199,14 @@ class Reader:
             self._hints.append((hint(sheet, self.chosen), sheet.source.name))
 
     def _add_wide(self, sheet: Sheet, wide: Wide) -> None:
-        for tables in read_wide(sheet, wide, self.chosen, self.log, self.spelling):
+        for tables in read_wide(sheet, wide, self.chosen, self.log, self.reading):
             self._collected.keep(tables, f"wide {wide.across}")
         self._collected.columns += entries(sheet)
 
     def _add_streams(self, sheet: Sheet) -> None:
         rows = checked_rows(sheet, self.log)
         named = streams.name_streams(rows.columns[:-1], self.chosen)
-        parsed = streams.parse_streams(rows, named, sheet.source, self.log, self.spelling)
+        parsed = streams.parse_streams(rows, named, sheet.source, self.log, self.reading)
         note_examples(rows, parsed, sheet.source)
         self._collected.keep({"streams": parsed}, "voxpop")
         if "stream" not in named:
@@ -233,7 +217,7 @@ class Reader:
     def _add_published(self) -> None:
         for layout, sheets in self._waiting.items():
             with self._going_on():
-                self._collected.keep(layout.read(sheets, self.log, self.spelling), layout.NAME)
+                self._collected.keep(layout.read(sheets, self.log, self.reading), layout.NAME)
 
     def _add_doubtful_wide(self) -> None:
         """Beside other forecasts, numbers about each question are more likely facts."""
@@ -245,8 +229,8 @@ class Reader:
                     continue
                 results = has_results([*sheet.headings, *sheet.source.ignored], self.chosen)
                 self._add_long(sheet, None, named, beside_results=results)
-                if named and not self.spelling.wide:
-                    self.log.note(hint(sheet, self.chosen), sheet.source.name)
+                if named and not self.reading.get("wide") and (advice := hint(sheet, self.chosen)):
+                    self.log.keep(advice, sheet.source.name)
 
     def _add_outputs(self) -> None:
         """A forecast saved beside its crowd must not join that crowd on the next run."""
@@ -255,7 +239,7 @@ class Reader:
             with self._going_on():
                 if crowd:
                     why = "skipped, as voxpop's own forecast. To read it, name it."
-                    self.log.note(why, sheet.source.name)
+                    self.log.note("skipped file", why, sheet.source.name)
                 else:
                     self._add_sheet(sheet, None)
 
@@ -266,7 +250,11 @@ class Reader:
             with self._going_on():
                 if not settled or KNOWN.intersection(map(plain, sheet.headings)) != {"question"}:
                     raise error
-                self.log.note(f"Took the frame of {some(sheet.headings)} to describe questions.")
+                self.log.note(
+                    "assumed",
+                    "Took the frame of {names} to describe questions.",
+                    names=some(sheet.headings),
+                )
                 self._add_sheet(sheet, "questions")
 
     def _add_found_streams(self) -> None:
@@ -283,20 +271,22 @@ class Reader:
         alone = not self._collected.kinds
         for sheet, kind, named in self._played:
             with self._going_on():
-                self._play.add(sheet, kind, self._collected, needed=named or alone)
+                self._telemetry.add(sheet, kind, self._collected, needed=named or alone)
         with self._going_on():
-            return self._play.tables(needed=alone)
+            return self._telemetry.tables(needed=alone)
         return {}
 
     def _note_wide(self) -> None:
         used = any(row[1].startswith("wide ") for row in self._collected.files)
-        if self.spelling.wide and not used and not self.log.errors:
+        if self.reading.get("wide") and not used and not self.log.errors:
             self.log.fail(
                 InputError(
-                    f"--wide {self.spelling.wide} fits none of these tables.",
-                    "Leave it out, or see what each heading became with voxpop check.",
+                    worded(
+                        "`--wide {get}` fits none of these tables.", get=self.reading.get("wide")
+                    ),
+                    worded("Leave it out, or see what each heading became with `voxpop check`."),
                 )
             )
         for advice, file in () if self._collected.has_crowd else self._hints:
             if advice:
-                self.log.note(advice, file)
+                self.log.keep(advice, file)

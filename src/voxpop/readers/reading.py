@@ -1,40 +1,22 @@
 """The ways to read: stop at the first problem, list them all, or take any small table."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Unpack
 
 import polars as pl
 
 from voxpop.errors import InputError
+from voxpop.options import ReadOptions, checked, for_reading
 from voxpop.readers.columns import checked_rows
-from voxpop.readers.formats.files import open_sheets
-from voxpop.readers.formats.paths import expand, is_path, listed
+from voxpop.readers.formats.open import all_sheets
+from voxpop.readers.formats.paths import listed
 from voxpop.readers.layouts import movies
 from voxpop.readers.reader import HEADINGS, Reader
-from voxpop.readers.sheet import Sheet
-from voxpop.tables.cells import Spelling
-from voxpop.tables.diagnostics import PLACE, Log, Source
-from voxpop.tables.frames import as_text, to_polars
+from voxpop.tables.diagnostics import PLACE, Log
+from voxpop.tables.frames import as_text
 from voxpop.tables.model import Data
 
 
-def read(
-    source: Any,
-    *,
-    outcomes: Any = None,
-    questions: Any = None,
-    columns: Mapping[str, str] | None = None,
-    ignore: Iterable[str] = (),
-    odds_format: str | None = None,
-    date_order: str | None = None,
-    decimal: str | None = None,
-    factor: float | None = None,
-    market: str | None = None,
-    payout: float | None = None,
-    wide: str | None = None,
-    cells: str | None = None,
-    strict: bool = False,
-) -> Data:
+def read(source: Any, **options: Unpack[ReadOptions]) -> Data:
     """Read tables, and check them against each other. The first problem raises `InputError`.
 
     `source`, `outcomes` and `questions` are each a path, folder, glob, table, `Data`, Polars or
@@ -47,66 +29,39 @@ def read(
     `wide` (questions, forecasters, outcomes, ranks or quantiles) is what a wide file has a column
     for, and `cells` (probabilities, percent, numbers, ranks or odds) is what those columns hold.
     """
-    spelling = Spelling(date_order, decimal, odds_format, factor, market, payout, wide, cells)
-    data = _read(Log(strict), source, outcomes, questions, columns, ignore, spelling)
+    data = _read(source, options, Log(options.get("strict", False)))
     assert data is not None
     return data
 
 
-def problems(
-    source: Any,
-    *,
-    outcomes: Any = None,
-    questions: Any = None,
-    columns: Mapping[str, str] | None = None,
-    ignore: Iterable[str] = (),
-    odds_format: str | None = None,
-    date_order: str | None = None,
-    decimal: str | None = None,
-    factor: float | None = None,
-    market: str | None = None,
-    payout: float | None = None,
-    wide: str | None = None,
-    cells: str | None = None,
-    strict: bool = False,
-) -> tuple[Data | None, list[InputError]]:
+def problems(source: Any, **options: Unpack[ReadOptions]) -> tuple[Data | None, list[InputError]]:
     """Like `read`, but go on past each problem. The data leaves out the questions that had one."""
-    log = Log(strict, go_on=True)
+    log = Log(options.get("strict", False), go_on=True)
     try:
-        spelling = Spelling(date_order, decimal, odds_format, factor, market, payout, wide, cells)
-        return _read(log, source, outcomes, questions, columns, ignore, spelling), log.errors
+        return _read(source, options, log), log.errors
     except InputError as error:
         return None, [*log.errors, error]
 
 
-def _read(
-    log: Log,
-    source: Any,
-    outcomes: Any,
-    questions: Any,
-    columns: Mapping[str, str] | None,
-    ignore: Iterable[str],
-    spelling: Spelling,
-) -> Data | None:
-    reader = Reader(log, spelling, columns or {}, ignore)
-    more = listed([outcomes, questions]) or reader.choices.ignored
-    as_it_is = not (more or spelling.market == "over-under")
+def _read(source: Any, options: ReadOptions, log: Log) -> Data | None:
+    reading = for_reading(checked(options, "read"))
+    reader = Reader(log, reading)
+    roles = {"outcomes": reading.get("outcomes"), "questions": reading.get("questions")}
+    more = listed([*roles.values()]) or reader.choices.ignored
+    as_it_is = not (more or reading.get("market") == "over-under")
     earlier = [item for item in listed(source) if isinstance(item, Data)]
-    if spelling.factor and any(movies.NAME in data.files["layout"] for data in earlier):
-        log.note("The movie stocks were read already, and keep the factor that they had then.")
+    if reading.get("factor") and any(movies.NAME in data.files["layout"] for data in earlier):
+        log.note(
+            "caution", "The movie stocks were read already, and keep the factor that they had then."
+        )
     elif isinstance(source, Data) and as_it_is:
         return source
-    return reader.read({None: source, "outcomes": outcomes, "questions": questions})
+    return reader.read(source, **roles)
 
 
 def read_frame(source: Any) -> pl.DataFrame:
     """Any one small table, as text under its own headings, with null for a blank."""
-    if is_path(source):
-        sheets = [sheet for path in expand(source) for sheet in open_sheets(path, HEADINGS)]
-    else:
-        sheets = [Sheet.of(to_polars(source), Source("the frame"))]
+    sheets = all_sheets(source, HEADINGS)
     if len(sheets) != 1:
         raise InputError(f"This holds {len(sheets)} tables.", "Give just one.", file=str(source))
-    if isinstance(sheets[0], InputError):
-        raise sheets[0]
     return pl.DataFrame([as_text(column) for column in checked_rows(sheets[0], Log()).drop(PLACE)])

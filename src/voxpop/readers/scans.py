@@ -9,7 +9,7 @@ from typing import Any, Self
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.readers.formats.paths import Found, files_of, is_path, listed
+from voxpop.readers.formats.open import open_sources
 from voxpop.readers.sheet import Sheet
 from voxpop.tables.diagnostics import Source
 from voxpop.tables.headings import kind_of, name_columns
@@ -32,12 +32,11 @@ class Scan:
         """None unless some Parquet files hold trades, all in the same columns."""
         scans: dict[Path, pl.LazyFrame] = {}
         rest: list[Any] = []
-        for item in listed(source):
-            for path, was_named in files_of(item).items() if is_path(item) else [(item, True)]:
-                if (rows := _trades_in(path, chosen)) is not None:
-                    scans[path.resolve()] = rows
-                else:
-                    rest.append(path if was_named else Found(path))
+        for each in open_sources(source):
+            if each.path and (rows := _trades_in(each.path, chosen)) is not None:
+                scans[each.path.resolve()] = rows
+            else:
+                rest.append(each if each.path else each.item)
         if len({str(rows.collect_schema()) for rows in scans.values()}) != 1:
             return None
         numbered = [
@@ -71,10 +70,10 @@ class Scan:
         ]
 
 
-def _trades_in(path: Any, chosen: Mapping[str, str]) -> pl.LazyFrame | None:
+def _trades_in(path: Path, chosen: Mapping[str, str]) -> pl.LazyFrame | None:
     # The ordinary reading names whatever is wrong with a file.
     with suppress(pl.exceptions.PolarsError, OSError, InputError):
-        if isinstance(path, Path) and path.suffix.lower() in (".parquet", ".pq"):
+        if path.suffix.lower() in (".parquet", ".pq"):
             rows = pl.scan_parquet(path.resolve(), glob=False)
             if kind_of(name_columns(rows.collect_schema().names(), chosen, "")) == "trades":
                 return rows

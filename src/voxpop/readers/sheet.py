@@ -24,6 +24,12 @@ _NUMBER = re.compile(r"\W*[0-9][0-9\W]*")
 class NoTableError(InputError):
     """A file that holds none of our tables. It is skipped unless it was named."""
 
+    may_be_wide = False  # If so, the remedy is worth giving even where the file is skipped.
+
+
+class MaybeWideError(NoTableError):
+    may_be_wide = True
+
 
 @dataclass
 class Sheet:

@@ -5,26 +5,23 @@ from typing import Any
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.notes import some
+from voxpop.notes import Note, some
 from voxpop.readers.columns import checked_rows
-from voxpop.readers.formats.files import open_sheets
-from voxpop.readers.formats.paths import expand, is_path
+from voxpop.readers.formats.open import all_sheets
 from voxpop.readers.sheet import Sheet
-from voxpop.tables.diagnostics import PLACE, Log, Source
-from voxpop.tables.frames import as_text, to_polars
+from voxpop.tables.diagnostics import PLACE, Log
+from voxpop.tables.frames import as_text
 from voxpop.tables.headings import KNOWN, find, name_columns
 from voxpop.tables.times import parse_times
 
 TEXT_HEADINGS = ("text", "headline", "post", "comment", "message", "title", "event")
 
 
-def read_texts(source: Any, date_order: str | None, strict: bool, notes: list[str]) -> pl.DataFrame:
+def read_texts(
+    source: Any, date_order: str | None, strict: bool, notes: list[Note]
+) -> pl.DataFrame:
     """`question, time, text` from a path, glob or frame, in time order."""
-    if is_path(source):
-        known = KNOWN.union(TEXT_HEADINGS)
-        sheets = [sheet for path in expand(source) for sheet in open_sheets(path, known)]
-    else:
-        sheets = [Sheet.of(to_polars(source), Source("the texts"))]
+    sheets = all_sheets(source, KNOWN.union(TEXT_HEADINGS), "texts")
     if not sheets:
         raise InputError("This holds no table.", "Give columns time and text.", file=str(source))
     log = Log(strict)
@@ -34,9 +31,7 @@ def read_texts(source: Any, date_order: str | None, strict: bool, notes: list[st
     return texts.drop(PLACE).sort("time", "text", "question")
 
 
-def _rows(sheet: Sheet | InputError, log: Log, date_order: str | None) -> pl.DataFrame:
-    if isinstance(sheet, InputError):
-        raise sheet
+def _rows(sheet: Sheet, log: Log, date_order: str | None) -> pl.DataFrame:
     headings = [heading for heading in sheet.headings if heading]
     text = next((found for name in TEXT_HEADINGS if (found := find(name, headings))), None)
     named = name_columns([other for other in headings if other != text], {}, sheet.source.name)

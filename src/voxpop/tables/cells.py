@@ -1,13 +1,12 @@
 """One source's columns, renamed, parsed and checked cell by cell."""
 
-import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.notes import some
+from voxpop.notes import some, worded
+from voxpop.options import ReadOptions
 from voxpop.tables.diagnostics import PLACE, Log, Source
 from voxpop.tables.entrants import marked_winners, name_marks, spell_ranks
 from voxpop.tables.facts import PAYOUT, further, plain_numbers
@@ -20,36 +19,6 @@ from voxpop.tables.schema import COLUMNS, OPINIONS, TIME, TYPES, complete
 from voxpop.tables.times import parse_times
 from voxpop.tables.trades import PRICES, parse_trades
 from voxpop.tables.unknown_columns import name_dates, refuse_merging, refuse_unnamed_sides
-
-
-@dataclass(frozen=True)
-class Spelling:
-    """What the user said about how cells are written, and what a layout is to make of them."""
-
-    date_order: str | None = None
-    decimal: str | None = None
-    odds_format: str | None = None
-    factor: float | None = None
-    market: str | None = None
-    payout: float | None = None
-    wide: str | None = None
-    cells: str | None = None
-
-    def __post_init__(self) -> None:
-        for option, value, choices in (
-            ("--date-order", self.date_order, ("dmy", "mdy")),
-            ("--decimal", self.decimal, ("point", "comma")),
-            ("--odds-format", self.odds_format, ("decimal", "fractional", "american")),
-            ("--market", self.market, ("result", "over-under")),
-            ("--wide", self.wide, ("questions", "forecasters", "outcomes", "ranks", "quantiles")),
-            ("--cells", self.cells, ("probabilities", "percent", "numbers", "ranks", "odds")),
-        ):
-            if value not in (None, *choices):
-                rule = f'{option} does not take "{value}".'
-                raise InputError(rule, f"Choose from {', '.join(choices)}.", value=value)
-        for option, number in (("--factor", self.factor), ("--payout", self.payout)):
-            if number is not None and not 0 < number < math.inf:
-                raise InputError(f"{option} is {number}.", "Give a number above 0.")
 
 
 def _whole(name: str) -> pl.Expr:
@@ -89,14 +58,16 @@ def parse(
     named: Mapping[str, str],
     source: Source,
     log: Log,
-    spelling: Spelling,
+    reading: ReadOptions,
 ) -> pl.DataFrame:
     """A source's tidy rows with our names and types. `named` gives each column's heading."""
     if missing := missing_columns(named, kind):
         headings = [heading for heading in frame.columns if heading != PLACE]
         raise InputError(
             f"A table of {kind} needs {some(missing)}, and the columns are {some(headings, 12)}.",
-            f"If it has another heading, add --column {missing[0]}=HEADING.",
+            worded(
+                "If it has another heading, add `--column {missing}=HEADING`.", missing=missing[0]
+            ),
             file=source.name,
         )
     named = name_marks(frame, name_dates(frame, named), kind)
@@ -110,7 +81,11 @@ def parse(
         name = "market" if kind == "prices" else source.stem or "forecaster"
         frame = frame.with_columns(forecaster=pl.lit(name))
         if kind != "prices":
-            log.note("no forecaster column, so the forecaster is named after it.", source.name)
+            log.note(
+                "unnamed forecaster",
+                "no forecaster column, so the forecaster is named after it.",
+                source.name,
+            )
     if kind == "forecasts" and "outcome" not in frame:
         refuse_unnamed_sides(frame, source)
     frame = _require_ids(frame, kind, log)
@@ -118,24 +93,28 @@ def parse(
         frame = _void_values(frame)
     frame = _join_date_and_clock(frame) if "time" in names else frame
     times = [name for name in names if TYPES[name] == TIME]
-    frame = parse_times(frame, times, log, spelling.date_order)
+    frame = parse_times(frame, times, log, reading.get("date_order"))
     frame = spell_ranks(frame, kind) if "rank" in names else frame
     shares_of_one = kind == "prices" and _in_shares_of_one(frame, source)
     percent = [name for name in PRICES if kind == "trades" and _in_percent(frame, name)]
-    frame = _numbers(frame, names, source, log, spelling.decimal)
+    frame = _numbers(frame, names, source, log, reading.get("decimal"))
     frame = marked_winners(frame, kind, log) if "won" in source.headings else frame
     if payout := find(PAYOUT, frame.columns):
         frame = frame.rename({payout: PAYOUT})
     loose = [name for name in further(frame) if kind == "questions" or name == PAYOUT]
-    frame = plain_numbers(frame, loose, source, log, spelling.decimal)
+    frame = plain_numbers(frame, loose, source, log, reading.get("decimal"))
     frame = _paying_one(frame, log) if shares_of_one else frame
     frame = _stages(frame, log) if "stage" in names else frame
     frame = _options(frame) if "options" in names else frame
     frame = parse_ballots(frame, log) if "ballot" in source.headings else frame
     frame = complete(frame, kind)
     if kind == "odds":
-        return parse_odds(frame, log, spelling.decimal, spelling.odds_format)
-    return parse_trades(frame, source, log, spelling.payout, percent) if kind == "trades" else frame
+        return parse_odds(frame, log, reading.get("decimal"), reading.get("odds_format"))
+    return (
+        parse_trades(frame, source, log, reading.get("payout"), percent)
+        if kind == "trades"
+        else frame
+    )
 
 
 def _meanings(named: Mapping[str, str], kind: str, source: Source, log: Log) -> dict[str, str]:
@@ -146,12 +125,17 @@ def _meanings(named: Mapping[str, str], kind: str, source: Source, log: Log) -> 
     if kind == "outcomes" and "resolution" in named:
         raise InputError(
             f"The result could be in either of {some([named['outcome'], named['resolution']])}.",
-            "Leave out the other one with --ignore.",
+            worded("Leave out the other one with --ignore."),
             file=source.name,
         )
     if kind == "outcomes" and "time" in named and "resolved_at" not in named:
         named["resolved_at"] = named.pop("time")
-        log.note(f'column "{named["resolved_at"]}" was read as resolved_at.', source.name)
+        log.note(
+            "assumed",
+            'column "{resolved_at}" was read as resolved_at.',
+            source.name,
+            resolved_at=named["resolved_at"],
+        )
     if kind == "estimates" and "outcome" in named and "resolution" not in named:
         named["resolution"] = named.pop("outcome")
     wanted = {*COLUMNS[kind], *COLUMNS["questions"], "won"}
@@ -207,7 +191,7 @@ def _numbers(
         wary = source.separator == ";" and name in ("value", "price", "shares")
         frame = parse_numbers(frame, name, log, decimal, wary)
         if name == "value" and signed:
-            log.note("values such as 3.5% were read as 3.5.", source.name)
+            log.note("assumed", "values such as 3.5% were read as 3.5.", source.name)
         if headed and not signed:
             frame = _from_percent(frame, source, log)
     if "price_cents" in source.headings:
@@ -255,7 +239,9 @@ def _from_percent(frame: pl.DataFrame, source: Source, log: Log) -> pl.DataFrame
             file=source.name,
             column=source.headings["probability"],
         )
-    log.note("probabilities were read as percentages, as their heading says.", source.name)
+    log.note(
+        "assumed", "probabilities were read as percentages, as their heading says.", source.name
+    )
     return frame.with_columns((pl.col("probability") / 100).round(14))
 
 
@@ -265,7 +251,7 @@ def _stages(frame: pl.DataFrame, log: Log) -> pl.DataFrame:
         frame.with_columns(pl.col("stage").replace(spelt)),
         ~pl.col("stage").is_in(_STAGES.values()),
         '"{stage}" is not a stage of betting',
-        "Write pre-match or closing. If the column means something else, add --ignore stage.",
+        "Write pre-match or closing. If the column means something else, add `--ignore stage`.",
         "stage",
     )
 

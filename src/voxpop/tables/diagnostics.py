@@ -1,11 +1,12 @@
 """Notes and errors, each traced to the line that caused it."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.notes import count, some
+from voxpop.notes import Kind, Note, count, worded
 
 # While rows are checked, this column holds their source and line as one number.
 PLACE = "__place__"
@@ -40,7 +41,7 @@ class Log:
     errors: list[InputError] = field(default_factory=list)
     spoiled: set[str] = field(default_factory=set)
     _sources: list[Source] = field(default_factory=list)
-    _notes: dict[str, list[str]] = field(default_factory=dict)
+    _notes: dict[Note, list[str]] = field(default_factory=dict)
 
     def places(self, source: Source, lines: pl.Series) -> pl.Series:
         """Register a source, and give the place of each of its lines."""
@@ -66,16 +67,16 @@ class Log:
         """What the first source that has this column calls it."""
         return next((s.headings[name] for s in self._sources if name in s.headings), name)
 
-    def note(self, sentence: str, *files: str) -> None:
-        """Add a note. Files of which the same is said share one."""
-        self._notes.setdefault(sentence, []).extend(files)
+    def note(self, kind: Kind, template: str, /, *files: str, **facts: Any) -> None:
+        self.keep(Note(kind, template, **facts), *files)
+
+    def keep(self, note: Note, *files: str) -> None:
+        """Files of which the same is said share one note."""
+        self._notes.setdefault(note, []).extend(files)
 
     @property
-    def notes(self) -> tuple[str, ...]:
-        return tuple(
-            f"{some(list(dict.fromkeys(files)))}: {sentence}" if files else sentence
-            for sentence, files in self._notes.items()
-        )
+    def notes(self) -> tuple[Note, ...]:
+        return tuple(note.on(*files) if files else note for note, files in self._notes.items())
 
     def fail(self, error: InputError) -> None:
         if not self.go_on:
@@ -94,7 +95,7 @@ class Log:
         cells = {name: _short(cell) for name, cell in row.items()}
         if "{other}" in rule:
             cells["other"] = self.where(row["other"], beside=place)
-        rule = rule.format_map(cells)
+        rule = worded(rule, **cells)
         if bad.height > 1:
             more = count(bad.height - 1, "more cell" if HEADING in bad else "more row")
             rule = f"{rule} (and {more} like it{self._others(bad, place) if self.go_on else ''})"
@@ -106,7 +107,7 @@ class Log:
         self.fail(
             InputError(
                 f"{rule}.",
-                remedy.format_map(cells),
+                worded(remedy, **cells),
                 file=source.name if lined else self.where(place),
                 line=place % _LINES if lined else None,
                 column=(row.get(HEADING, heading) if heading == column else heading) or None,
@@ -139,7 +140,13 @@ class Log:
             remedy = "Fill it in, or leave out --strict to skip such rows."
             self.refuse(blank, f"The {column} is missing", remedy, column)
         else:
-            self.note(f"Skipped {count(blank.height, 'row')} with no {column} {self.first(blank)}.")
+            self.note(
+                "left out",
+                "Skipped {rows} with no {column} {place}.",
+                rows=count(blank.height, "row"),
+                column=column,
+                place=self.first(blank),
+            )
         return frame.drop_nulls(column)
 
     def first(self, rows: pl.DataFrame) -> str:

@@ -8,8 +8,8 @@ from typing import Any, Self
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.notes import some
-from voxpop.tables.cells import Spelling
+from voxpop.notes import Note, some, worded
+from voxpop.options import ReadOptions
 from voxpop.tables.diagnostics import PLACE, Log, Source
 from voxpop.tables.frames import MISSING, as_text
 from voxpop.tables.headings import find, name_by_words, plain
@@ -40,7 +40,7 @@ _ID = re.compile(
     r"(?i)(^|[\W_]|user|player)(id|[ug]?uid|account|session|zip|code|version)$|(?-i:[a-z]I[Dd]$)"
 )
 _TOTAL = re.compile(r"(?i)((grand )?totals?|sum|all( players)?):?")
-_NAMING = {"player": "--id HEADING", "time": "--column time=HEADING"}
+_NAMING = {"player": "`--id HEADING`", "time": "`--column time=HEADING`"}
 _FLAGS = {"true": True, "false": False, "yes": True, "no": False}
 # In a column with fewer words than this among its numbers, the words are slips.
 _SLIPS = 0.05
@@ -55,7 +55,7 @@ class Events:
     """
 
     kind = "events"
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     # A large Parquet file stays on disk until it is needed.
     lazy: pl.LazyFrame
 
@@ -63,11 +63,11 @@ class Events:
         """Check a Polars or pandas frame. Bad input raises `InputError`."""
         log, source = Log(), Source("the events")
         rows = checked_frame(frame, source, log)
-        rows = parse_events(rows, name_log(rows.columns[:-1], {}), source, log, Spelling())
+        rows = parse_events(rows, name_log(rows.columns[:-1], {}), source, log, {})
         self.lazy, self.notes = rows.drop(PLACE).lazy(), log.notes
 
     @classmethod
-    def trusted(cls, frame: pl.DataFrame | pl.LazyFrame, notes: Iterable[str] = ()) -> Self:
+    def trusted(cls, frame: pl.DataFrame | pl.LazyFrame, notes: Iterable[Note] = ()) -> Self:
         """Wrap a frame that is canonical already, unchecked."""
         events = object.__new__(cls)
         events.lazy, events.notes = frame.lazy().drop(PLACE, strict=False), tuple(notes)
@@ -123,27 +123,32 @@ def are_times(column: pl.Series) -> bool:
 
 
 def parse_events(
-    rows: pl.DataFrame, named: Mapping[str, str], source: Source, log: Log, spelling: Spelling
+    rows: pl.DataFrame, named: Mapping[str, str], source: Source, log: Log, reading: ReadOptions
 ) -> pl.DataFrame:
     """A source's tidy rows with our names and types."""
     for name in ("player", "time"):
         if name not in named:
             raise InputError(
                 f'Events need "{name}", and the columns are {some(rows.columns[:-1], 12)}.',
-                f"If it has another heading, add {_NAMING[name]}.",
+                f"If it has another heading, add {worded(_NAMING[name])}.",
                 file=source.name,
             )
     source.headings = dict(named)
     rows = rows.rename(renaming(rows.columns, named))
     rows = rows.with_columns(as_text(rows[name]) for name in ("player", "event") if name in named)
-    rows = log.skip_blanks(_times(log.skip_blanks(rows, "player"), log, spelling), "time")
+    rows = log.skip_blanks(_times(log.skip_blanks(rows, "player"), log, reading), "time")
     if "value" in named and _is_words(rows["value"]):
-        log.note(f'column "{named["value"]}" holds no numbers, so it is no value.', source.name)
+        log.note(
+            "assumed",
+            'column "{heading}" holds no numbers, so it is no value.',
+            source.name,
+            heading=named["value"],
+        )
         rows = rows.rename({"value": "value_original"})
     elif "value" in named:
-        rows = parse_numbers(rows, "value", log, spelling.decimal, source.separator == ";")
+        rows = parse_numbers(rows, "value", log, reading.get("decimal"), source.separator == ";")
     further = [name for name in rows.columns if name not in (*SCHEMA, PLACE)]
-    rows = rows.with_columns(_typed(rows[name], spelling.decimal) for name in further)
+    rows = rows.with_columns(_typed(rows[name], reading.get("decimal")) for name in further)
     return canonical(rows.lazy()).collect()
 
 
@@ -162,7 +167,7 @@ def canonical(rows: pl.LazyFrame) -> pl.LazyFrame:
     return rows.select(*SCHEMA, *(name for name in has if name not in SCHEMA))
 
 
-def _times(rows: pl.DataFrame, log: Log, spelling: Spelling) -> pl.DataFrame:
+def _times(rows: pl.DataFrame, log: Log, reading: ReadOptions) -> pl.DataFrame:
     time = rows["time"]
     if time.dtype == pl.String and str(time.first(ignore_nulls=True)).isdigit():
         time = time.cast(pl.Int64, strict=False)
@@ -175,15 +180,15 @@ def _times(rows: pl.DataFrame, log: Log, spelling: Spelling) -> pl.DataFrame:
     if day and as_text(rows["time"].head(50)).str.contains("^[0-9]{1,2}:").any():
         both = pl.concat_str(as_text(rows[day]), as_text(rows["time"]), separator=" ")
         rows = rows.with_columns(time=both).drop(day)
-    return parse_times(rows, ["time"], log, spelling.date_order)
+    return parse_times(rows, ["time"], log, reading.get("date_order"))
 
 
 def parse_players(
-    rows: pl.DataFrame, heading: str | None, source: Source, log: Log, spelling: Spelling
+    rows: pl.DataFrame, heading: str | None, source: Source, log: Log, reading: ReadOptions
 ) -> pl.DataFrame:
     """`player`, and further columns as numbers, flags, times or text. `heading` is the id's."""
     if heading is None:
-        log.note("no column names the player, so the rows were numbered.", source.name)
+        log.note("assumed", "no column names the player, so the rows were numbered.", source.name)
         rows = rows.with_columns(player=pl.int_range(1, pl.len() + 1).cast(pl.String))
     else:
         source.headings = {"player": heading}
@@ -194,15 +199,15 @@ def parse_players(
     further = [name for name in rows.columns if name not in ("player", PLACE)]
     for name in further:
         if rows[name].dtype == pl.String and holds_dates(rows[name]):
-            rows = _parsed(rows, name, source, log, spelling, dates=True)
+            rows = _parsed(rows, name, source, log, reading, dates=True)
             continue
-        column = _typed(rows[name], spelling.decimal, source.separator == ";")
-        if column.dtype == pl.String and not is_id(name) and _meant_as_numbers(column, spelling):
-            rows = _parsed(rows, name, source, log, spelling, dates=False)
+        column = _typed(rows[name], reading.get("decimal"), source.separator == ";")
+        if column.dtype == pl.String and not is_id(name) and _meant_as_numbers(column, reading):
+            rows = _parsed(rows, name, source, log, reading, dates=False)
         else:
             rows = rows.with_columns(column)
     if _ends_in_total(rows.select("player", *further)):
-        log.note("the last row is a total, and was left out.", source.name)
+        log.note("assumed", "the last row is a total, and was left out.", source.name)
         rows = rows[:-1]
     return rows.select("player", *further, PLACE)
 
@@ -215,22 +220,22 @@ def _ends_in_total(rows: pl.DataFrame) -> bool:
 
 
 def _parsed(
-    rows: pl.DataFrame, name: str, source: Source, log: Log, spelling: Spelling, *, dates: bool
+    rows: pl.DataFrame, name: str, source: Source, log: Log, reading: ReadOptions, *, dates: bool
 ) -> pl.DataFrame:
     # The parsers put the column's name in a template, which a user's heading could break.
     source.headings["__cell__"] = name
     rows = rows.rename({name: "__cell__"})
     if dates:
-        rows = parse_times(rows, ["__cell__"], log, spelling.date_order)
+        rows = parse_times(rows, ["__cell__"], log, reading.get("date_order"))
     else:
-        rows = parse_numbers(rows, "__cell__", log, spelling.decimal, source.separator == ";")
+        rows = parse_numbers(rows, "__cell__", log, reading.get("decimal"), source.separator == ";")
     return rows.rename({"__cell__": source.headings.pop("__cell__")})
 
 
-def _meant_as_numbers(column: pl.Series, spelling: Spelling) -> bool:
+def _meant_as_numbers(column: pl.Series, reading: ReadOptions) -> bool:
     if column.str.contains("^0[0-9]").any():
         return False
-    read = read_numbers(column, spelling.decimal).filter(~pl.col("blank"))
+    read = read_numbers(column, reading.get("decimal")).filter(~pl.col("blank"))
     return read["number"].count() > (1 - _SLIPS) * len(read)
 
 

@@ -104,7 +104,12 @@ def check_sums(
     )
     if sums.is_empty():
         return frame
-    log.note(f"Rescaled {count(sums.height, 'forecast')} for rounding {log.first(sums)}.")
+    log.note(
+        "assumed",
+        "Rescaled {forecasts} for rounding {place}.",
+        forecasts=count(sums.height, "forecast"),
+        place=log.first(sums),
+    )
     rows = frame[[*key, "probability"]].join(
         sums, on=key, how="left", nulls_equal=True, maintain_order="left"
     )

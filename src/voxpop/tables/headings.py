@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 
 from voxpop.errors import InputError
-from voxpop.notes import some
+from voxpop.notes import some, worded
 from voxpop.tables.schema import COLUMNS, OPINIONS, TRADES_ONLY, TYPES
 
 _SYNONYMS = {
@@ -90,7 +90,9 @@ def name_columns(headings: Sequence[str], chosen: Mapping[str, str], file: str) 
             if len(rivals) > 1 and ("question" in named or "question" in claims):
                 raise InputError(
                     f"The {name} could be in any of the columns {some(rivals)}.",
-                    f'Choose one, as in --column {name}="{rivals[0]}".'
+                    worded(
+                        'Choose one, as in `--column {name}="{rival}"`.', name=name, rival=rivals[0]
+                    )
                     if len(set(rivals)) > 1
                     else "Rename or remove one of them.",
                     file=file,

@@ -82,7 +82,12 @@ def spell_results(outcomes: pl.DataFrame, labels: pl.DataFrame, log: Log) -> pl.
     free = pl.col("__listed__").is_null() & unranked
     if (waiting := outcomes.filter(free & _LOWER.is_in(_OPEN))).height:
         words = some(waiting["outcome"].unique().sort().to_list())
-        log.note(f"Took {count(waiting.height, 'outcome')} written as {words} to be open.")
+        log.note(
+            "assumed",
+            "Took {outcomes} written as {words} to be open.",
+            outcomes=count(waiting.height, "outcome"),
+            words=words,
+        )
     # With no forecasts to go by, "Y" is yes only in a table that has no other kind of label.
     lettered = outcomes.select(_LOWER.is_in([*SIDES, *NO_RESULT]).all()).item()
     outcome = (
@@ -142,8 +147,12 @@ def _without_withdrawn(outside: pl.DataFrame, tables: Frames, log: Log) -> pl.Da
     if (excused := outside.join(firm, on=_PAIR, how="anti")).height:
         names = excused["outcome"].unique().sort().to_list()
         log.note(
-            f"Found {count(len(names), 'entrant')} picked or ranked outside the options, "
-            f"as after a withdrawal: {some(names)} {log.first(excused)}."
+            "finding",
+            "Found {entrants} picked or ranked outside the options, as after a withdrawal: "
+            "{names} {place}.",
+            entrants=count(len(names), "entrant"),
+            names=some(names),
+            place=log.first(excused),
         )
     return outside.join(firm, on=_PAIR, how="semi")
 
@@ -154,6 +163,8 @@ def note_alike(ids: pl.Series, log: Log) -> None:
     alike = frame.filter(folded("id").is_duplicated()).sort(folded("id"), "id")["id"]
     if len(alike):
         log.note(
-            f"{count(len(alike), ids.name)} differ from another only in case or spacing, "
-            f"and were kept apart: {some(alike.to_list(), 4)}."
+            "caution",
+            "{number} differ from another only in case or spacing, and were kept apart: {names}.",
+            number=count(len(alike), ids.name),
+            names=some(alike.to_list(), 4),
         )

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import polars as pl
 
+from voxpop.notes import Note
 from voxpop.tables.assemble import assemble
-from voxpop.tables.cells import Spelling, parse
+from voxpop.tables.cells import parse
 from voxpop.tables.diagnostics import Log, Source
 from voxpop.tables.facts import facts_of
 from voxpop.tables.frames import column_name, tidy, to_polars
@@ -33,7 +34,7 @@ class Table:
 
     kind: ClassVar[str]
     table: pl.DataFrame
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     # Of `Questions` only: see `Data.facts`.
     facts: tuple[str, ...]
 
@@ -43,7 +44,7 @@ class Table:
         rows = checked_frame(frame, source, log)
         named = name_people(rows, name_columns(rows.columns[:-1], {}, source.name), self.kind)
         proper = self.kind == "questions" and not has_results(rows.columns, {})
-        rows = parse(rows, self.kind, named, source, log, Spelling())
+        rows = parse(rows, self.kind, named, source, log, {})
         # Columns such as `winners` count in the checks, and stay for `read` to find.
         tables = assemble([split(rows, self.kind) | {self.kind: rows}], log, alone=True)
         facts = facts_of(rows) if proper else ()
@@ -51,7 +52,10 @@ class Table:
 
     @classmethod
     def trusted(
-        cls, frame: pl.DataFrame | None = None, notes: Iterable[str] = (), facts: Iterable[str] = ()
+        cls,
+        frame: pl.DataFrame | None = None,
+        notes: Iterable[Note] = (),
+        facts: Iterable[str] = (),
     ) -> Self:
         """Wrap a frame that is canonical already, unchecked. With none, the table is empty."""
         if frame is None:
@@ -143,7 +147,7 @@ class Data:
     outcomes: Outcomes = field(default_factory=Outcomes.trusted)
     files: pl.DataFrame = field(default_factory=FILES.to_frame)
     columns: pl.DataFrame = field(default_factory=ACCOUNT.to_frame)
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
     @property
     def facts(self) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.notes import count, some
+from voxpop.notes import count, some, worded
 from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.labels import among, folded, yes_no_questions
 from voxpop.tables.numbers import parse_numbers
@@ -150,11 +150,19 @@ def _check_questions_match(outcomes: pl.DataFrame, asked: pl.Series, log: Log) -
             InputError(
                 f"No outcome is for a question that was forecast: the outcomes have "
                 f"{some(names.to_list())}, and the forecasts {some(asked.sort().to_list())}.",
-                "Use the same ids in both, or choose their column with --column question=HEADING.",
+                worded(
+                    "Use the same ids in both, or choose their column with `--column "
+                    "question=HEADING`."
+                ),
                 file=log.where(strays[PLACE][0]),
             )
         )
-    log.note(f"No forecasts for {count(len(names), 'resolved question')}: {some(names.to_list())}.")
+    log.note(
+        "caution",
+        "No forecasts for {questions}: {names}.",
+        questions=count(len(names), "resolved question"),
+        names=some(names.to_list()),
+    )
 
 
 def _check_labels_match(
@@ -173,4 +181,9 @@ def _check_labels_match(
         log.refuse(unseen, rule, remedy, "outcome")
     else:
         what = count(unseen["question"].n_unique(), "question")
-        log.note(f"Nobody forecast the winner of {what} {log.first(unseen)}.")
+        log.note(
+            "caution",
+            "Nobody forecast the winner of {what} {place}.",
+            what=what,
+            place=log.first(unseen),
+        )

@@ -52,8 +52,11 @@ def parse_odds(
         log.refuse(bad, '"{odds}" is not usable as odds', remedy, "odds")
     elif not log.errors:
         log.note(
-            f"Skipped {count(bad.n_unique(key), 'book')} of odds for "
-            f"{count(bad.height, 'unusable quote')}, such as 0, 1 or a blank {log.first(bad)}."
+            "left out",
+            "Skipped {books} of odds for {quotes}, such as 0, 1 or a blank {place}.",
+            books=count(bad.n_unique(key), "book"),
+            quotes=count(bad.height, "unusable quote"),
+            place=log.first(bad),
         )
     return frame
 
@@ -81,7 +84,7 @@ def _refuse_other_formats(
     log.refuse(
         frame.filter(american),
         "{odds} is not decimal odds, which exceed 1 and have no sign",
-        "For American odds, add --odds-format american.",
+        "For American odds, add `--odds-format american`.",
         "odds",
     )
     # "evens" is also written among decimal odds, so only a real fraction raises the doubt.

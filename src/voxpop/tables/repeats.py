@@ -60,7 +60,13 @@ def drop_repeats(
     first = rows.select(pl.struct(*key, *values).is_first_distinct()).to_series()
     if (repeats := rows.filter(~first)).height:
         what = count(repeats.height, "exact repeat")
-        log.note(f"Dropped {what} among the {kind} {log.first(repeats)}.")
+        log.note(
+            "unused",
+            "Dropped {what} among the {kind} {place}.",
+            what=what,
+            kind=kind,
+            place=log.first(repeats),
+        )
     rows = rows.filter(first)
     who = 'forecaster "{forecaster}" on ' * ("forecaster" in key) + 'question "{question}"'
     for value in values:

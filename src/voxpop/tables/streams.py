@@ -6,8 +6,9 @@ from typing import Any, Self
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.notes import count, some
-from voxpop.tables.cells import Spelling, filled
+from voxpop.notes import Note, count, some, worded
+from voxpop.options import ReadOptions
+from voxpop.tables.cells import filled
 from voxpop.tables.diagnostics import HEADING, PLACE, Log, Source
 from voxpop.tables.frames import as_text
 from voxpop.tables.headings import find, name_by_words, plain
@@ -27,7 +28,6 @@ SCHEMA = pl.Schema(
         "available_at": TIME,
     }
 )
-_BLANK = "found no values for "
 _KEY = ["region", "stream", "time", "available_at"]
 # The first that a file has is taken: beside a date, "week" is the week's number.
 _WORDS = {
@@ -59,12 +59,15 @@ class Streams(Table):
         """Check a wide or long Polars or pandas frame. Bad input raises `InputError`."""
         log, source = Log(), Source("the streams")
         rows = checked_frame(frame, source, log)
-        rows = parse_streams(rows, name_streams(rows.columns[:-1], {}), source, log, Spelling())
+        rows = parse_streams(rows, name_streams(rows.columns[:-1], {}), source, log, {})
         vars(self).update(vars(self.trusted(join_streams([rows], log), log.notes)))
 
     @classmethod
     def trusted(
-        cls, frame: pl.DataFrame | None = None, notes: Iterable[str] = (), facts: Iterable[str] = ()
+        cls,
+        frame: pl.DataFrame | None = None,
+        notes: Iterable[Note] = (),
+        facts: Iterable[str] = (),
     ) -> Self:
         table = object.__new__(cls)
         rows = SCHEMA.to_frame() if frame is None else frame
@@ -84,26 +87,33 @@ def name_streams(headings: Sequence[str], chosen: Mapping[str, str]) -> dict[str
 
 
 def parse_streams(
-    rows: pl.DataFrame, named: Mapping[str, str], source: Source, log: Log, spelling: Spelling
+    rows: pl.DataFrame, named: Mapping[str, str], source: Source, log: Log, reading: ReadOptions
 ) -> pl.DataFrame:
     """A source's tidy rows, wide or long, as a row for each value."""
     if "time" not in named:
         raise InputError(
             f'Streams need "time", and the columns are {some(rows.columns[:-1], 12)}.',
-            "If it has another heading, add --column time=HEADING.",
+            worded("If it has another heading, add `--column time=HEADING`."),
             file=source.name,
         )
     source.headings = _with_year(rows, named)
     others = [name for name in rows.columns if name not in (*source.headings.values(), PLACE)]
     keys = pl.DataFrame({name: rows[heading] for name, heading in source.headings.items()})
-    keys = _times(keys.with_columns(rows[PLACE], row=pl.int_range(pl.len())), source, log, spelling)
+    keys = _times(keys.with_columns(rows[PLACE], row=pl.int_range(pl.len())), source, log, reading)
     rest, wary = rows[keys["row"]].select(others), source.separator == ";"
     unused = others if "stream" in named else text_columns(rest)
     if "region" not in named and (region := _parting(keys, rest.select(unused))):
         keys, source.headings["region"] = keys.with_columns(region=rest[region]), region
     if left := [name for name in unused if name not in source.headings.values()]:
         why = "beside stream and value" if "stream" in named else "of text"
-        log.note(f"left out {count(len(left), 'column')} {why}: {some(left)}.", source.name)
+        log.note(
+            "left out",
+            "left out {columns} {why}: {names}.",
+            source.name,
+            columns=count(len(left), "column"),
+            why=why,
+            names=some(left),
+        )
     # A table that was read before has a column of no regions at all.
     labels = [name for name in ("stream", "region") if name in keys and keys[name].count()]
     cells = keys.drop({"stream", "region"} - set(labels), strict=False)
@@ -111,9 +121,10 @@ def parse_streams(
     if "stream" not in named:
         cells = _stacked(cells, rest.drop(unused))
     names = set(cells["stream"].drop_nulls().unique()) if "stream" in cells else set()
-    cells = parse_numbers(cells, "value", log, spelling.decimal, wary).drop_nulls("value")
+    cells = parse_numbers(cells, "value", log, reading.get("decimal"), wary).drop_nulls("value")
     if names and (blank := sorted(names - set(cells["stream"].unique()))):
-        log.note(_BLANK + ", ".join(f'"{name}"' for name in blank) + ".", source.name)
+        said = "found no values for {names}."
+        log.note("blank streams", said, source.name, names=some(blank, len(blank)), streams=blank)
     absent = {name: pl.lit(None, dtype) for name, dtype in SCHEMA.items() if name not in cells}
     return filled(cells.with_columns(**absent), sorted({"time", "stream", *labels}), log)[
         [*SCHEMA, PLACE]
@@ -128,14 +139,14 @@ def _with_year(rows: pl.DataFrame, named: Mapping[str, str]) -> dict[str, str]:
     return dict(named)
 
 
-def _times(keys: pl.DataFrame, source: Source, log: Log, spelling: Spelling) -> pl.DataFrame:
+def _times(keys: pl.DataFrame, source: Source, log: Log, reading: ReadOptions) -> pl.DataFrame:
     if "week" in keys:
-        log.note("read year and week as MMWR weeks, which start on Sunday.", source.name)
+        log.note("assumed", "read year and week as MMWR weeks, which start on Sunday.", source.name)
         keys = parse_weeks(keys, log)
     elif keys["time"].dtype == pl.String:  # A month is dated by its first day.
         keys = keys.with_columns(pl.col("time").str.replace("^([0-9]{4}-[0-9]{2})$", "$1-01"))
     names = [name for name in ("time", "available_at") if name in keys]
-    return parse_times(keys, names, log, spelling.date_order)
+    return parse_times(keys, names, log, reading.get("date_order"))
 
 
 def _stacked(keys: pl.DataFrame, wide: pl.DataFrame) -> pl.DataFrame:
@@ -172,17 +183,24 @@ def join_streams(parts: Iterable[pl.DataFrame], log: Log, by_region: bool = Fals
         )
         if (repeats := later.filter(same)).height:
             what = count(repeats.height, "exact repeat")
-            log.note(f"Dropped {what} among the streams {log.first(repeats)}.")
+            log.note(
+                "unused",
+                "Dropped {what} among the streams {place}.",
+                what=what,
+                place=log.first(repeats),
+            )
         frame = frame.unique(_KEY, keep="first")
     return frame.select(*SCHEMA).sort(_KEY)
 
 
-def find_stream(streams: pl.DataFrame, wanted: str, notes: Iterable[str] = ()) -> str:
+def find_stream(streams: pl.DataFrame, wanted: str, notes: Iterable[Note] = ()) -> str:
     """The stream that an option names, in any letter case. A blank one is only in the `notes`."""
     names = streams["stream"].unique().sort().to_list()
     if found := find(wanted, names):
         return found
-    blank = [name for note in notes for name in note.partition(_BLANK)[2].split('"')[1::2]]
+    blank = [
+        name for note in notes if note.kind == "blank streams" for name in note.facts["streams"]
+    ]
     if found := find(wanted, blank):
         raise InputError(
             f'"{found}" has no values.', f"Fill it in, or choose from {some(names, 30)}."
@@ -198,7 +216,11 @@ def share_out(frame: pl.DataFrame, by_region: bool, log: Log) -> pl.DataFrame:
     shared, own = frame.filter(_REGION.is_null()), frame.drop_nulls("region")
     if (regions := own.select("region").unique()).height > 1:
         names = shared["stream"].unique().sort().to_list()
-        log.note(f"Gave every region the streams that have none of their own: {some(names)}.")
+        log.note(
+            "assumed",
+            "Gave every region the streams that have none of their own: {names}.",
+            names=some(names),
+        )
     return pl.concat([own, shared.drop("region").join(regions, how="cross")], how="diagonal")
 
 
@@ -211,7 +233,12 @@ def _match_areas(frame: pl.DataFrame, by_region: bool, log: Log) -> pl.DataFrame
     spare = (~matched & matched.any().over("stream")).fill_null(False)
     if areas := frame.filter(spare)["area"].unique().sort().to_list():
         what = count(len(areas), "place")
-        log.note(f"Left out {what} that only Google's files cover: {some(areas)}.")
+        log.note(
+            "left out",
+            "Left out {what} that only Google's files cover: {names}.",
+            what=what,
+            names=some(areas),
+        )
     several = ~matched & (_AREA.drop_nulls().n_unique().over("stream") > 1)
     return frame.filter(~spare).with_columns(
         region=pl.when(matched).then(_AREA).otherwise(_REGION),

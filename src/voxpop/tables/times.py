@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime, timedelta
 import polars as pl
 
 from voxpop.errors import InputError
+from voxpop.notes import worded
 from voxpop.tables.diagnostics import PLACE, Log, Source
 from voxpop.tables.frames import MISSING, as_text
 from voxpop.tables.schema import TIME
@@ -205,7 +206,7 @@ def _refuse(frame: pl.DataFrame, read: pl.DataFrame, name: str, log: Log) -> Non
         (
             read["unclear"],
             f"{cell} could have the day or the month first, and the other dates do not settle it",
-            "Add --date-order dmy or --date-order mdy.",
+            worded("Add `--date-order dmy` or `--date-order mdy`."),
         ),
         (
             read["bad"] & serial,

@@ -45,14 +45,19 @@ def parse_trades(
             kinds = name == "kind" or (name != "side" and plain(name).endswith(_LOOSE))
             if bad := [cell for cell in unknown if not kinds or re.search(_WAY, words[cell])]:
                 remedy = (
-                    "Write buy or sell. If it is what was traded, add --column outcome=side."
+                    "Write buy or sell. If it is what was traded, add `--column outcome=side`."
                     if name == "side"
                     else "Write buy or sell, and head the column kind if other rows are not trades."
                 )
                 rows = frame.with_columns(side=text).filter(text.is_in(bad))
                 log.refuse(rows, '"{side}" is not a side of a trade', remedy, name)
                 continue
-            log.note(f"rows of the kind {some(unknown)} were taken not to be trades.", source.name)
+            log.note(
+                "assumed",
+                "rows of the kind {names} were taken not to be trades.",
+                source.name,
+                names=some(unknown),
+            )
         told.append((text, meanings))
         cash = {cell: words[cell] for cell in meanings if meanings[cell] in ("cash", None)}
         if cash:
@@ -137,7 +142,7 @@ def _in_payouts(
     elif payout not in (None, 1):
         bare = [name for name in (*PRICES, "fee") if name not in percent]
         frame = frame.with_columns((pl.col(bare) / payout).round(12))
-    remedy = "Check --payout." if payout else "For prices in cents, add --payout 100."
+    remedy = "Check --payout." if payout else "For prices in cents, add `--payout 100`."
     for name in PRICES:
         rule = f"This {name} is not between 0 and the {payout or 1:g} that a winning share pays"
         frame = log.reject(frame, ~pl.col(name).is_between(0, 1), rule, remedy, name)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 import polars as pl
 
 from voxpop.errors import InputError
+from voxpop.notes import worded
 from voxpop.tables.diagnostics import HEADING, Log, Source
 from voxpop.tables.facts import further
 from voxpop.tables.frames import as_text
@@ -81,12 +82,25 @@ def _unused_dates(name: str, rows: pl.DataFrame, *beside: pl.DataFrame) -> str |
 def _report(rows: pl.DataFrame, heading: str, name: str, at_risk: pl.Expr, log: Log) -> None:
     file = next(iter(log.rows_by_source(rows)))
     meaning = "when each forecast was made" if name == "time" else "when each result was known"
-    remedy = f"If they say {meaning}, add --column {name}={_typed(heading)}"
+    remedy = worded(
+        "If they say {meaning}, add `--column {name}={heading}`",
+        meaning=meaning,
+        name=name,
+        heading=_typed(heading),
+    )
     if rows.filter(at_risk).is_empty():
-        log.note(f'the dates in column "{heading}" were not used. {remedy}.', file)
+        log.note(
+            "unused",
+            'the dates in column "{heading}" were not used. {remedy}.',
+            file,
+            heading=heading,
+            remedy=remedy,
+        )
         return
     rule = f"There is no {name} but these dates, so forecasts made after the close could count."
-    remedy = f"{remedy}, or else --ignore {_typed(heading)}."
+    remedy = worded(
+        "{remedy}, or else `--ignore {heading}`.", remedy=remedy, heading=_typed(heading)
+    )
     log.fail(InputError(rule, remedy, file=file, column=heading))
 
 
@@ -135,9 +149,10 @@ def refuse_merging(rows: pl.DataFrame, kind: str, source: Source) -> None:
         entrant = "outcome" not in source.headings and kind != "estimates"
         raise InputError(
             "There is no forecaster column, and this one differs among a question's rows.",
-            f"Add --column forecaster={heading} if it says who forecast, "
-            + f"--column outcome={heading} if it names the outcomes, " * entrant
-            + f"or else --ignore {heading}.",
+            worded("Add `--column forecaster={heading}` if it says who forecast, ", heading=heading)
+            + worded("`--column outcome={heading}` if it names the outcomes, ", heading=heading)
+            * entrant
+            + worded("or else `--ignore {heading}`.", heading=heading),
             file=source.name,
             column=source.headings.get(name, name),
         )
@@ -151,8 +166,11 @@ def refuse_unnamed_sides(rows: pl.DataFrame, source: Source) -> None:
         raise InputError(
             "With no outcome column the probabilities are those of yes, but this column could "
             "name what each is for.",
-            f"Add --column outcome={_typed(name)} if it does, --column resolution={_typed(name)} "
-            f"if it is what happened, or else --ignore {_typed(name)}.",
+            worded(
+                "Add `--column outcome={heading}` if it does, `--column resolution={heading}` if "
+                "it is what happened, or else `--ignore {heading}`.",
+                heading=_typed(name),
+            ),
             file=source.name,
             column=name,
         )

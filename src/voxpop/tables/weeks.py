@@ -48,5 +48,7 @@ def on_same_weeks(frame: pl.DataFrame, log: Log) -> pl.DataFrame:
         return frame
     # A source of one date may be the latest week of another.
     weekly = sources.filter(steady | pl.col("gap").is_null())["source"].implode()
-    log.note("Joined the weekly streams on MMWR weeks, and dated each week by its Sunday.")
+    log.note(
+        "assumed", "Joined the weekly streams on MMWR weeks, and dated each week by its Sunday."
+    )
     return frame.with_columns(pl.when(SOURCE.is_in(weekly)).then(sunday(time)).otherwise(time))

@@ -8,7 +8,7 @@ import polars as pl
 from voxpop.errors import InputError
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import FloatArray, IntArray
-from voxpop.notes import count, some
+from voxpop.notes import Note, count, some, worded
 from voxpop.timeline.cutoffs import CLOSE
 from voxpop.timeline.panel import ALWAYS, NEVER, SOURCES, Panel, to_micros
 
@@ -23,7 +23,7 @@ def assemble(
     results: pl.DataFrame,
     *,
     lead: timedelta | None = None,
-    notes: list[str],
+    notes: list[Note],
 ) -> Panel:
     """Usable rows of `Forecasts` or `Estimates`, with the record and results from `settle`."""
     numeric = "probability" not in rows.columns
@@ -154,7 +154,7 @@ def _cells(rows: pl.DataFrame, starts: IntArray, width: IntArray, numeric: bool)
         raise InputError(
             f"The forecasts times their questions' outcomes come to {offset[-1]:,}, "
             f"past the limit of {MOST_CELLS:,}.",
-            "Take part of the data with --where.",
+            worded("Take part of the data with --where."),
         )
     cells = np.full(offset[-1], np.nan)
     value, place = rows["value"].to_numpy(), _ints(rows["place"])
@@ -201,7 +201,7 @@ def _decision_times(
     return np.where(untimed & (close != NEVER), close, last)
 
 
-def _check_fields(panel: Panel, notes: list[str]) -> None:
+def _check_fields(panel: Panel, notes: list[Note]) -> None:
     """Where no forecast names every outcome, two of the names may be one outcome."""
     named, first = panel.sum_by_forecast(~panel.unlisted), panel.forecasts[:-1]
     most, least = np.maximum.reduceat(named, first), np.minimum.reduceat(named, first)
@@ -212,21 +212,33 @@ def _check_fields(panel: Panel, notes: list[str]) -> None:
         raise InputError(
             f'The books on "{panel.questions["question"][int(question)]}" each price '
             f"{most[question]:.0f} outcomes, but name {some(labels.to_list(), 8)} between them.",
-            "Spell each outcome one way, or list the whole field as options in --questions.",
+            worded(
+                "Spell each outcome one way, or list the whole field as options in --questions."
+            ),
         )
     if names := panel.questions["question"].filter(patchy).to_list():
         notes.append(
-            f"On {count(len(names), 'question')} no forecast names all the outcomes: "
-            f"{some(names)}. Check that each outcome is spelled one way."
+            Note(
+                "caution",
+                "On {questions} no forecast names all the outcomes: {names}. Check that each "
+                "outcome is spelled one way.",
+                questions=count(len(names), "question"),
+                names=some(names),
+            )
         )
 
 
-def _without_foregone(panel: Panel, notes: list[str]) -> Panel:
+def _without_foregone(panel: Panel, notes: list[Note]) -> Panel:
     foregone = panel.width <= panel.winners
     if foregone.any():
         names = panel.questions["question"].filter(foregone).to_list()
         notes.append(
-            f"Left out {count(len(names), 'question')} with no more outcomes than winners: "
-            f"{some(names)}. List the whole field as options in --questions."
+            Note(
+                "left out",
+                "Left out {questions} with no more outcomes than winners: {names}. List the whole "
+                "field as options in --questions.",
+                questions=count(len(names), "question"),
+                names=some(names),
+            )
         )
     return panel.where(~foregone)

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.notes import count
+from voxpop.notes import Note, count, worded
 
 FORECAST = ["question", "forecaster", "time"]
 UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -35,7 +35,7 @@ def parse_duration(value: str | timedelta) -> timedelta:
 
 
 def known_outcomes(
-    outcomes: pl.DataFrame, as_of: datetime | None, notes: list[str]
+    outcomes: pl.DataFrame, as_of: datetime | None, notes: list[Note]
 ) -> pl.DataFrame:
     """The outcomes that are certain to have been known before `as_of`."""
     if as_of is None:
@@ -46,11 +46,21 @@ def known_outcomes(
         for test in (resolved_at >= as_of, resolved_at.is_null())
     )
     if later:
-        notes.append(f"Hid the outcome of {count(later, 'question')} resolved after --as-of.")
+        notes.append(
+            Note(
+                "unused",
+                "Hid the outcome of {questions} resolved after --as-of.",
+                questions=count(later, "question"),
+            )
+        )
     if undated:
         notes.append(
-            f"Hid the outcome of {count(undated, 'question')} with no resolved_at, "
-            "since it may have come after --as-of."
+            Note(
+                "unused",
+                "Hid the outcome of {questions} with no resolved_at, since it may have come after "
+                "--as-of.",
+                questions=count(undated, "question"),
+            )
         )
     return outcomes.filter(resolved_at < as_of)
 
@@ -62,14 +72,14 @@ def usable(
     as_of: datetime | None = None,
     lead: timedelta | None = None,
     stale: timedelta | None = None,
-    notes: list[str],
+    notes: list[Note],
 ) -> pl.DataFrame:
     """The rows made before their question's close, by its lead and by `as_of`.
 
     With `stale`, a forecaster who had been silent for longer than that by then is left out.
     """
     untimed = rows["time"].null_count()
-    for name, value in (("--lead", lead), ("--stale", stale)):
+    for name, value in ((worded("--lead"), lead), (worded("--stale"), stale)):
         if untimed and value is not None:
             raise InputError(
                 f"{name} needs to know when each forecast was made, and "
@@ -77,7 +87,13 @@ def usable(
                 f"Add a time column, or leave {name} out.",
             )
     if untimed and as_of is not None:
-        notes.append(f"Took {count(untimed, 'row')} with no time as known by --as-of.")
+        notes.append(
+            Note(
+                "assumed",
+                "Took {rows} with no time as known by --as-of.",
+                rows=count(untimed, "row"),
+            )
+        )
     if untimed == len(rows):
         return rows
 
@@ -86,25 +102,38 @@ def usable(
     rows = rows.join(closes, "question", "left", maintain_order="left")
     if lead is not None and as_of is None and rows["_close"].is_null().all():
         raise InputError(
-            "--lead counts back from the close, and no question has one.",
-            "Give closed_at or resolved_at with --outcomes or --questions.",
+            worded("--lead counts back from the close, and no question has one."),
+            worded("Give closed_at or resolved_at with --outcomes or --questions."),
         )
-    rows = _drop(rows, time > now, "made after --as-of", notes)
+    rows = _drop(rows, time > now, worded("made after --as-of"), notes)
     rows = _drop(rows, time >= close, "made at or after the close", notes)
     if lead is not None:
         close, asked = close - lead, rows["question"].n_unique()
-        rows = _drop(rows, time > close, "made within --lead of the close", notes)
+        rows = _drop(rows, time > close, worded("made within --lead of the close"), notes)
         if young := asked - rows["question"].n_unique():
-            notes.append(f"Left out {count(young, 'question')} with no forecast by --lead.")
+            notes.append(
+                Note(
+                    "left out",
+                    "Left out {questions} with no forecast by --lead.",
+                    questions=count(young, "question"),
+                )
+            )
     if stale is not None:
         cutoff = pl.min_horizontal(close, now).fill_null(time.max().over("question"))
         silent = time.max().over("question", "forecaster") < cutoff - stale
-        rows = _drop(rows, silent, "whose latest forecast was older than --stale", notes)
+        rows = _drop(rows, silent, worded("whose latest forecast was older than --stale"), notes)
     return rows.drop("_close")
 
 
-def _drop(rows: pl.DataFrame, unwanted: pl.Expr, reason: str, notes: list[str]) -> pl.DataFrame:
+def _drop(rows: pl.DataFrame, unwanted: pl.Expr, reason: str, notes: list[Note]) -> pl.DataFrame:
     kept = rows.filter(~unwanted.fill_null(False))
     if len(kept) < len(rows):
-        notes.append(f"Left out {count(len(rows) - len(kept), 'row')} {reason}.")
+        notes.append(
+            Note(
+                "left out",
+                "Left out {rows} {reason}.",
+                rows=count(len(rows) - len(kept), "row"),
+                reason=reason,
+            )
+        )
     return kept

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.notes import count, some
+from voxpop.notes import Note, count, some, worded
 from voxpop.timeline.cutoffs import CLOSE
 
 # Marks the columns that the learned pools may use.
@@ -40,7 +40,7 @@ def with_facts(record: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
         if (numbers := as_numbers(record, heading(name, record.columns))) is None:
             raise InputError(
                 f'The fact "{name}" is not a column of numbers in the questions.',
-                "Give it in --questions, with a blank where it is not known.",
+                worded("Give it in --questions, with a blank where it is not known."),
             )
         record = record.with_columns(numbers.alias(FACT + name))
     return record
@@ -72,7 +72,7 @@ def heading(name: str, columns: Sequence[str]) -> str:
 
 
 def settle(
-    record: pl.DataFrame, outcomes: pl.DataFrame, notes: list[str]
+    record: pl.DataFrame, outcomes: pl.DataFrame, notes: list[Note]
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The questions that can be scored or are open, and `question, outcome, value` of what won.
 
@@ -98,7 +98,13 @@ def settle(
         names = ended.filter(test)["question"].unique().sort()
         if len(names):
             notes.append(
-                f"Left out {count(len(names), 'question')} {reason}: {some(names.to_list())}."
+                Note(
+                    "left out",
+                    "Left out {questions} {reason}: {names}.",
+                    questions=count(len(names), "question"),
+                    reason=reason,
+                    names=some(names.to_list()),
+                )
             )
             gone = names.to_frame()
             record = record.join(gone, "question", "anti", maintain_order="left")

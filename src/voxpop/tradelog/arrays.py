@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import BoolArray, FloatArray, IntArray
-from voxpop.notes import count
+from voxpop.notes import Note, count
 from voxpop.timeline.panel import ALWAYS, NEVER, to_micros
 from voxpop.tradelog.dust import DUST, find_dust, find_matches, units
 from voxpop.tradelog.markets import PAIR, TAINTED, Markets
@@ -65,7 +65,7 @@ class Tape(Dealings):
         record: pl.DataFrame,
         outcomes: pl.DataFrame,
         lead: timedelta | None,
-        notes: list[str],
+        notes: list[Note],
     ) -> Self:
         markets = Markets.of(trades, record, outcomes, lead)
         panel = markets.panel
@@ -107,7 +107,13 @@ class Tape(Dealings):
             # Shares redeemed at no stated price fetch what they pay, or are worth while open.
             np.copyto(price, paid, where=np.isnan(price))
         if sized and (blank := trades["shares"].null_count()):
-            notes.append(f"Found no size on {count(blank, 'row')}, so they only set the price.")
+            notes.append(
+                Note(
+                    "finding",
+                    "Found no size on {rows}, so they only set the price.",
+                    rows=count(blank, "row"),
+                )
+            )
         np.nan_to_num(shares, copy=False)
 
         dust = np.zeros(len(order), bool)
@@ -170,14 +176,21 @@ class Tape(Dealings):
         counted = np.abs(self.shares) * (self.ordinary & ~self.echo)
         return np.add.reduceat(counted, self.starts[:-1])
 
-    def _remarks(self) -> list[str]:
+    def _remarks(self) -> list[Note]:
         remarks = (
-            (self.grade == DUST, "Took {} for dust, which moves neither prices nor skill."),
-            (self.tainted, "Kept {} matched with an excluded account out of the price path."),
-            (self.echo, "Took {} for the other leg of a match, so the volume counts it once."),
-            (~self.ordinary, "Counted {} with a kind, such as redemption, as cash and no opinion."),
+            (self.grade == DUST, "Took {rows} for dust, which moves neither prices nor skill."),
+            (self.tainted, "Kept {rows} matched with an excluded account out of the price path."),
+            (self.echo, "Took {rows} for the other leg of a match, so the volume counts it once."),
+            (
+                ~self.ordinary,
+                "Counted {rows} with a kind, such as redemption, as cash and no opinion.",
+            ),
         )
-        return [text.format(count(int(rows.sum()), "row")) for rows, text in remarks if rows.any()]
+        return [
+            Note("assumed", text, rows=count(int(rows.sum()), "row"))
+            for rows, text in remarks
+            if rows.any()
+        ]
 
 
 def mark_tainted(

@@ -8,6 +8,7 @@ import polars as pl
 from voxpop.errors import InputError
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import BoolArray, FloatArray, IntArray, compiled
+from voxpop.notes import worded
 from voxpop.timeline.panel import to_datetimes
 from voxpop.tradelog.arrays import FLOOR, Codes, Tape
 from voxpop.tradelog.dust import DUST
@@ -47,7 +48,7 @@ def follow(tape: Tape, *, keep: bool = False, weighted: bool = False) -> Path:
     if (size := int(panel.width[tape.question[kept]].sum())) > MOST_ROWS:
         raise InputError(
             f"The price path has {size:,} rows, past the limit of {MOST_ROWS:,}.",
-            "Take part of the data with --where.",
+            worded("Take part of the data with --where."),
         )
     wanted = np.zeros(len(tape.claim), bool)
     wanted[kept] = True

@@ -8,6 +8,8 @@ from polars.testing import assert_frame_equal
 from voxpop import InputError, bet
 from voxpop.samples.bookmakers import league
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 SIDES = ["home", "draw", "away"]
 USUAL = [2.1, 3.4, 3.6]
 FULL = {"fraction": 1, "cap": 1}

@@ -4,6 +4,8 @@ import pytest
 
 import voxpop as vp
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 
 @pytest.fixture
 def check(tmp_path):

@@ -18,6 +18,8 @@ from voxpop.cli import main
 from voxpop.errors import InputError
 from voxpop.jobs.fetch import client, store
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 PLATFORMS = ("manifold", "polymarket", "kalshi")
 SIZE = 20
 HEADER = "Div,Date,HomeTeam,AwayTeam,FTHG,FTAG,FTR,B365H,B365D,B365A\n"

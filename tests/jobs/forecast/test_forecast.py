@@ -10,6 +10,8 @@ from polars.testing import assert_frame_equal
 import voxpop as vp
 from voxpop.samples.crowd import tournament
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 STORED = Path(__file__).parents[2] / "models"
 POOLS = sorted(path for path in STORED.glob("*.json") if '"voxpop-model"' in path.read_text())
 

@@ -11,6 +11,8 @@ import voxpop as vp
 from voxpop.jobs.fuse.verb import fuse
 from voxpop.samples.epidemic import TARGET, THRESHOLD, outbreaks
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 START = date(2024, 1, 6)
 
 

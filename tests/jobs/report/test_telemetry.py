@@ -4,6 +4,8 @@ import voxpop as vp
 from voxpop.jobs.report.telemetry import LISTED
 from voxpop.samples.telemetry import play
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 
 @pytest.fixture(scope="module")
 def game():

@@ -12,6 +12,8 @@ from sklearn.metrics import brier_score_loss, log_loss
 
 import voxpop as vp
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 TIMED = "question forecaster time probability"
 CLOSED = table("question outcome resolved_at", ("q", "yes", 10))
 

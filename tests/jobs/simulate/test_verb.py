@@ -6,6 +6,8 @@ from voxpop.errors import InputError
 from voxpop.jobs.simulate.streams import flu_like
 from voxpop.jobs.simulate.verb import simulate
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 QUICK = {"days": 5, "runs": 2}
 
 

@@ -17,8 +17,10 @@ from voxpop.pipeline.study import Study
 from voxpop.pooling import engine
 from voxpop.pooling.boosting import confidence, trees
 from voxpop.pooling.methods import DRAFTING_POOLS, PROBABILITY_POOLS
-from voxpop.pooling.model import Fitted, drafting
+from voxpop.pooling.model import FORMAT, Fitted, drafting
 from voxpop.samples.bookmakers import league
+
+pytestmark = pytest.mark.usefixtures("flags")
 
 BOOSTERS = [*DRAFTING_POOLS, "gradient-boosting"]
 MATCH = ["home", "draw", "away"]
@@ -274,7 +276,7 @@ def test_neither_row_order_nor_later_data_changes_a_forecast(method, people):
 def test_a_saved_model_forecasts_the_same_among_newcomers(method, size):
     both = panel(mixed(4, 400) + mixed(7, 40, people=12))
     fitted = Fitted.learn(method, both.take(np.arange(size)))
-    loaded = Fitted.from_json(json.loads(json.dumps(fitted.to_json(), allow_nan=False)), "m.json")
+    loaded = Fitted.from_json(json.loads(json.dumps(fitted.to_json(), allow_nan=False)))
     pool = PROBABILITY_POOLS[method]
     expected = engine.predict(
         pool, both.take(np.arange(400, 440)), engine.fit(pool, both.take(np.arange(size)))[0]
@@ -288,11 +290,12 @@ def test_a_saved_model_forecasts_the_same_among_newcomers(method, size):
     ("method", "table", "column"),
     [("samme", "drafting", "alpha"), ("gradient-boosting", "trees", "value")],
 )
-def test_a_damaged_table_is_refused(method, table, column, damage):
+def test_a_damaged_table_is_refused(tmp_path, method, table, column, damage):
     saved = Fitted.learn(method, panel(mixed(4, 400))).to_json()
     saved["tables"][table][column][0] = damage
+    (tmp_path / "m.json").write_text(json.dumps(json.loads(FORMAT.text({})) | saved))
     with pytest.raises(vp.InputError, match="damaged"):
-        Fitted.from_json(saved, "m.json")
+        vp.load_model(tmp_path / "m.json")
 
 
 def test_other_methods_have_no_draft():

@@ -18,6 +18,8 @@ from voxpop.readers import problems, read
 from voxpop.readers.formats import files
 from voxpop.tables import InputError
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 HEADER = "question,forecaster,probability\n"
 CLEAN = HEADER + "07,Málaga,0.7\n7,NA,0.25\n"
 ROWS = [("07", "Málaga", 0.7), ("7", "NA", 0.25)]

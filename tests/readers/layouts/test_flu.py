@@ -8,6 +8,8 @@ from epiweeks import Year
 from voxpop.errors import InputError
 from voxpop.readers import read, read_series, read_streams
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 ILINET = """VISITS FOR INFLUENZA-LIKE ILLNESS
 REGION TYPE,REGION,YEAR,WEEK,% WEIGHTED ILI,%UNWEIGHTED ILI,AGE 0-4,ILITOTAL,TOTAL PATIENTS
 """

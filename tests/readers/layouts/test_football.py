@@ -6,6 +6,8 @@ import pytest
 from voxpop.readers import read
 from voxpop.tables import InputError
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 HEADER = "Div,Date,Time,HomeTeam,AwayTeam,FTR,B365H,B365D,B365A,B365CH,B365CD,B365CA\n"
 
 

@@ -3,6 +3,8 @@ import pytest
 from voxpop.readers import read
 from voxpop.tables import InputError
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 
 def book(data, name):
     return dict(data.odds.table.filter(forecaster=name)[["outcome", "odds"]].rows())

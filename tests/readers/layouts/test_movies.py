@@ -6,6 +6,8 @@ from voxpop.readers import read
 from voxpop.samples.hollywood import movies
 from voxpop.tables import InputError
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 STOCKS = """Film,Released,Halt,Adjust,Week one,Delist,Screens
 Big,2024-03-01,H$58,87,90,95,"$3,100"
 Plain,2024-03-06,29,14.5,,12,NA

@@ -5,6 +5,8 @@ import pytest
 import voxpop as vp
 from voxpop import InputError
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 EVENTS = "player,time,event,value\n07,2024-01-06 10:00,play,3\n07,2024-01-07 10:00,quit,\n"
 PLAYERS = "user_id,country\n07,NO\n8,SE\n"
 FORECASTS = "question,forecaster,probability\nq,07,0.7\n"

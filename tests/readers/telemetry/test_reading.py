@@ -11,6 +11,8 @@ import voxpop as vp
 from voxpop.jobs.mining.telemetry import Telemetry
 from voxpop.readers.telemetry import large
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 LOG = """player,time,event,value,level
 07,2024-03-01 10:00,play,1.5,1
 7,2024-03-14 11:30,buy,,2

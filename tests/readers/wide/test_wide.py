@@ -9,6 +9,8 @@ import voxpop as vp
 from voxpop import InputError
 from voxpop.tables.frames import as_text
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 
 def said(data):
     kind = data.forecasts or data.odds or data.ballots or data.estimates

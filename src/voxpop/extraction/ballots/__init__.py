@@ -13,7 +13,7 @@ from voxpop.extraction.ballots.counting import FIXED, fixed, learned, listed, pl
 from voxpop.extraction.ballots.standing import standing
 from voxpop.kernels.arrays import FloatArray
 from voxpop.kernels.checks import choice
-from voxpop.notes import count
+from voxpop.notes import Note, count, worded
 
 # From the contests and a seed, a probability for each slot.
 Rule = Callable[[Contests, int], FloatArray]
@@ -37,7 +37,7 @@ def from_ballots(
     carry_over: bool,
     lead: timedelta | None,
     seed: int,
-    notes: list[str],
+    notes: list[Note],
 ) -> pl.DataFrame:
     """The crowd's consensus on each contest's whole field, at the time of its last ballot."""
     chosen = find_rules(rules)
@@ -46,12 +46,16 @@ def from_ballots(
     if not len(contests.panel):
         raise InputError(
             "No contest has a pick that counts and more entrants than winners.",
-            "List each whole field as options (a|b|c) in --questions.",
+            worded("List each whole field as options (a|b|c) in --questions."),
         )
     if undeclared := contests.panel.questions["options"].null_count():
         notes.append(
-            f"Took the field of {count(undeclared, 'contest')} to be everyone picked. To give "
-            "the others a chance too, list the whole field as options (a|b|c) in --questions."
+            Note(
+                "assumed",
+                "Took the field of {contests} to be everyone picked. To give the others a chance "
+                "too, list the whole field as options (a|b|c) in --questions.",
+                contests=count(undeclared, "contest"),
+            )
         )
     rows = contests.panel.to_frame()
     return pl.concat(

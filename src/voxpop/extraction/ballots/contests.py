@@ -15,7 +15,7 @@ from voxpop.evaluation.picks import finishes, spans
 from voxpop.extraction.ballots.standing import PICK, field
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import FloatArray, IntArray
-from voxpop.notes import count, some
+from voxpop.notes import Note, count, some
 from voxpop.timeline.assemble import assemble
 from voxpop.timeline.panel import Panel
 from voxpop.timeline.splits import history_order, splits
@@ -46,14 +46,19 @@ class Contests:
         record: pl.DataFrame,
         outcomes: pl.DataFrame,
         lead: timedelta | None,
-        notes: list[str],
+        notes: list[Note],
     ) -> Self:
         """From standing ballots."""
         entrants = field(ballots, record)
         if len(gone := ballots.join(entrants, PICK, "anti")):
             notes.append(
-                f"Left out {count(len(gone), 'pick')} of entrants who are not among the options, "
-                f"as withdrawn: {some(gone['outcome'].unique().sort().to_list())}."
+                Note(
+                    "left out",
+                    "Left out {picks} of entrants who are not among the options, as withdrawn: "
+                    "{names}.",
+                    picks=count(len(gone), "pick"),
+                    names=some(gone["outcome"].unique().sort().to_list()),
+                )
             )
             ballots = ballots.join(entrants, PICK, "semi")
         last = ballots.group_by("question").agg(pl.col("time").max())

@@ -3,14 +3,14 @@
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.notes import count, some
+from voxpop.notes import Note, count, some, worded
 from voxpop.timeline.cutoffs import CLOSE
 
 BALLOT, PICK = ["question", "forecaster"], ["question", "outcome"]
 
 
 def standing(
-    ballots: pl.DataFrame, record: pl.DataFrame, carry_over: bool, notes: list[str]
+    ballots: pl.DataFrame, record: pl.DataFrame, carry_over: bool, notes: list[Note]
 ) -> pl.DataFrame:
     """One ballot for each player and contest."""
     latest = _latest(ballots)
@@ -33,7 +33,7 @@ def _latest(ballots: pl.DataFrame) -> pl.DataFrame:
 
 
 def _carried(
-    ballots: pl.DataFrame, latest: pl.DataFrame, record: pl.DataFrame, notes: list[str]
+    ballots: pl.DataFrame, latest: pl.DataFrame, record: pl.DataFrame, notes: list[Note]
 ) -> pl.DataFrame:
     """The last contest's ballots of those who skipped each one, less entrants not in its field."""
     order = ["_close", "_last"]
@@ -47,8 +47,17 @@ def _carried(
     if level := contests.filter("_level")["question"].sort().to_list():
         problem = f"Nothing puts {count(len(level), 'contest')} in order ({some(level)})"
         if len(level) == len(contests):
-            raise InputError(f"{problem}, as --carry-over needs.", "Give each its closed_at.")
-        notes.append(f"{problem}, so no ballot was carried into or out of them.")
+            raise InputError(
+                worded("{problem}, as --carry-over needs.", problem=problem),
+                "Give each its closed_at.",
+            )
+        notes.append(
+            Note(
+                "caution",
+                "{problem}, so no ballot was carried into or out of them.",
+                problem=problem,
+            )
+        )
     steps = contests.select("_last", _next="question", question=pl.col("question").shift()).filter(
         ~contests["_level"] & ~contests["_level"].shift(fill_value=True)
     )
@@ -62,5 +71,9 @@ def _carried(
         .join(latest, BALLOT, "anti")
         .join(field(latest, record), PICK, "semi")
     )
-    notes.append(f"Carried over {count(carried.n_unique(BALLOT), 'ballot')}.")
+    notes.append(
+        Note(
+            "assumed", "Carried over {ballots}.", ballots=count(carried.n_unique(BALLOT), "ballot")
+        )
+    )
     return carried.select(ballots.columns)

@@ -6,7 +6,7 @@ import polars as pl
 from voxpop.errors import InputError
 from voxpop.jobs.bet.prices import located
 from voxpop.kernels.arrays import FloatArray, IntArray
-from voxpop.notes import count, some
+from voxpop.notes import Note, count, some, worded
 from voxpop.timeline.panel import ALWAYS, Panel, to_micros
 
 
@@ -19,26 +19,39 @@ def fields(panel: Panel) -> pl.DataFrame:
     return panel.questions.select("question", "winners", options=options)
 
 
-def standing(panel: Panel, rows: pl.DataFrame, at: IntArray, notes: list[str]) -> FloatArray:
+def standing(panel: Panel, rows: pl.DataFrame, at: IntArray, notes: list[Note]) -> FloatArray:
     """For each slot, the latest probability by a time for each question; NaN where none is."""
     if len(names := rows["forecaster"].unique().sort()) > 1:
         raise InputError(
-            f"--probabilities holds several forecasters: {some(names.to_list())}.",
-            "Keep one, or pool them with voxpop forecast.",
+            worded(
+                "--probabilities holds several forecasters: {names}.", names=some(names.to_list())
+            ),
+            worded("Keep one, or pool them with `voxpop forecast`."),
         )
     given, rows = rows["question"].unique(), located(panel, rows)
     if strangers := given.filter(~given.is_in(rows["question"].implode())).sort().to_list():
-        problem = f"no odds for {count(len(strangers), 'question')} in --probabilities"
+        problem = worded(
+            "no odds for {questions} in --probabilities",
+            questions=count(len(strangers), "question"),
+        )
         if not len(rows):
             raise InputError(
                 f"There are {problem}: {some(strangers)}.",
                 f'Name them as the odds do, such as "{panel.questions["question"][-1]}".',
             )
-        notes.append(f"Found {problem}: {some(strangers)}.")
+        notes.append(
+            Note("finding", "Found {problem}: {names}.", problem=problem, names=some(strangers))
+        )
     asked, time = rows["asked"].to_numpy(), to_micros(rows["time"], ALWAYS)
     early = time <= at[asked]
     if late := int((~early).sum()):
-        notes.append(f"Left out {count(late, 'row')} of --probabilities dated after the bet.")
+        notes.append(
+            Note(
+                "left out",
+                "Left out {rows} of --probabilities dated after the bet.",
+                rows=count(late, "row"),
+            )
+        )
     latest = np.full(len(panel), ALWAYS)
     np.maximum.at(latest, asked[early], time[early])
     rows = rows.filter(early & (time == latest[asked]))

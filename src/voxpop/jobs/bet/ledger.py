@@ -10,6 +10,7 @@ from voxpop.errors import InputError
 from voxpop.jobs.bet.stakes import Bettor, Offers, kelly_shares, rival_picks
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import FloatArray, IntArray, compiled
+from voxpop.notes import Note
 from voxpop.timeline.panel import ALWAYS, DAY, NEVER, Panel, to_datetimes
 
 # The flat stake, as a share of the first bankroll.
@@ -60,7 +61,12 @@ class Ledger:
 
 
 def play(
-    offers: Offers, won: FloatArray, calendar: Calendar, bettor: Bettor, seed: int, notes: list[str]
+    offers: Offers,
+    won: FloatArray,
+    calendar: Calendar,
+    bettor: Bettor,
+    seed: int,
+    notes: list[Note],
 ) -> dict[str, Ledger]:
     """Kelly's ledger, and then those of its rivals."""
     payoff = np.where(np.isnan(won), 1.0, won * offers.net)

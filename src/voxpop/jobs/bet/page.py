@@ -10,19 +10,22 @@ from voxpop.display.charts import Spec
 from voxpop.display.sections import CHARTED_ROWS, Section
 from voxpop.jobs.bet.ledger import FLAT_SHARE
 from voxpop.jobs.bet.stakes import Bettor
-from voxpop.notes import count, some
+from voxpop.notes import Note, count, some
 
-WARNING = (
+WARNING = Note(
+    "caution",
     "Nothing here promises a profit. Bookmakers limit or close winning accounts, prices move, "
-    "and a listed price may not be there for your stake. Bet only what you can afford to lose."
+    "and a listed price may not be there for your stake. Bet only what you can afford to lose.",
 )
-UNDATED_PROBABILITIES = (
+UNDATED_PROBABILITIES = Note(
+    "caution",
     "The odds or your probabilities have no times, so nothing shows that yours came first. If "
-    "they drew on later news, closing odds or results, this backtest flatters them."
+    "they drew on later news, closing odds or results, this backtest flatters them.",
 )
-UNDATED = (
+UNDATED = Note(
+    "caution",
     "The questions have no dates, so they are staked one at a time in the order of their ids. "
-    "The bankroll and its drawdown depend on that order, which may not be the real one."
+    "The bankroll and its drawdown depend on that order, which may not be the real one.",
 )
 STRATEGIES = (
     f"The rivals stake {FLAT_SHARE:.1%} of the first bankroll on each bet, while money lasts. Flat "
@@ -37,73 +40,126 @@ COLUMNS = (
 MOST_POINTS = 300
 
 
-def terms(bettor: Bettor, names: pl.Series) -> str:
+def terms(bettor: Bettor, names: pl.Series) -> Note:
     rates = bettor.commission * bettor.account
     charged = "; ".join(
         f"{100 * rate:g}% at {some(names.filter(rates == rate).to_list())}"
         for rate in np.unique(rates[rates > 0])
     )
-    return (
-        f"Stakes are {bettor.fraction:g} of Kelly's, with at most {100 * bettor.cap:g}% of the "
-        f"bankroll on a question. Commission on winnings: {charged or 'none'}."
+    return Note(
+        "method",
+        "Stakes are {fraction:g} of Kelly's, with at most {cap:g}% of the bankroll on a "
+        "question. Commission on winnings: {commission}.",
+        fraction=bettor.fraction,
+        cap=100 * bettor.cap,
+        commission=charged or "none",
     )
 
 
-def advice(bets: pl.DataFrame, prices: pl.DataFrame, bankroll: float) -> list[str]:
+def advice(bets: pl.DataFrame, prices: pl.DataFrame, bankroll: float) -> list[Note]:
     if not len(prices):
         return [
-            "No bet: no open question has a price to take. "
-            "Add upcoming fixtures, or look back with --as-of or --backtest."
+            Note(
+                "finding",
+                "No bet: no open question has a price to take. Add upcoming fixtures, or look "
+                "back with --as-of or --backtest.",
+            )
         ]
     questions = count(prices["question"].n_unique(), "open question")
     if not len(bets):
-        return [f"No bet: no price on {questions} has an edge worth staking."]
+        return [
+            Note(
+                "finding",
+                "No bet: no price on {questions} has an edge worth staking.",
+                questions=questions,
+            )
+        ]
     staked, expected = bets["stake"].sum(), (bets["stake"] * bets["edge"]).sum()
     found = [
-        f"{count(len(bets), 'bet')} on {bets['question'].n_unique():,} of {questions}, for "
-        f"{staked:,.2f} of a bankroll of {bankroll:,.2f}. The expected profit is {expected:,.2f} "
-        "if the probabilities are right; --backtest shows how they have done."
+        Note(
+            "finding",
+            "{bets} on {backed:,} of {questions}, for {staked:,.2f} of a bankroll of "
+            "{bankroll:,.2f}. The expected profit is {expected:,.2f} if the probabilities are "
+            "right; `--backtest` shows how they have done.",
+            bets=count(len(bets), "bet"),
+            backed=bets["question"].n_unique(),
+            questions=questions,
+            staked=staked,
+            bankroll=bankroll,
+            expected=expected,
+        )
     ]
-    hedge = "A bet with a negative edge hedges another on the same question."
+    hedge = Note("method", "A bet with a negative edge hedges another on the same question.")
     return found + [hedge] * (bets["edge"] < 0).any()
 
 
-def caveats(bets: pl.DataFrame, dated: bool) -> list[str]:
+def caveats(bets: pl.DataFrame, dated: bool) -> list[Note]:
     found = [] if dated else [UNDATED]
     if void := bets["won"].null_count():
-        found.append(f"Returned the stake of {count(void, 'bet')} on void questions.")
+        found.append(
+            Note(
+                "method", "Returned the stake of {bets} on void questions.", bets=count(void, "bet")
+            )
+        )
     if stale := len(bets.filter(pl.col("time") - pl.col("quoted_at") > timedelta(days=1))):
         found.append(
-            f"Took {count(stale, 'price')} quoted over a day before the bet, which may have "
-            "gone by then. --stale leaves old prices out."
+            Note(
+                "caution",
+                "Took {prices} quoted over a day before the bet, which may have gone by then. "
+                "--stale leaves old prices out.",
+                prices=count(stale, "price"),
+            )
         )
     return found
 
 
-def verdict(summary: pl.DataFrame, bankroll: float, questions: int) -> list[str]:
+def verdict(summary: pl.DataFrame, bankroll: float, questions: int) -> list[Note]:
     kelly, *rivals = summary.iter_rows(named=True)
     if kelly["return"] is None:
-        return [f"No edge was found: Kelly had no bet to settle on {count(questions, 'question')}."]
+        return [
+            Note(
+                "finding",
+                "No edge was found: Kelly had no bet to settle on {questions}.",
+                questions=count(questions, "question"),
+            )
+        ]
     clear = (kelly["return_low"] or 0) > 0 and kelly["luck"] < 0.025
     finding = "The record shows an edge at the listed prices" if clear else "No edge was shown"
     found = [
-        f"{finding}. With {count(kelly['bets'], 'bet')} among {count(questions, 'question')}, "
-        f"Kelly took {bankroll:,.2f} to {kelly['bankroll']:,.2f}, and fell {kelly['drawdown']:.0%} "
-        f"at worst. Its return was {_percent(kelly, 'return')}, and luck alone does as well "
-        f"{kelly['luck']:.{1 if kelly['luck'] >= 0.001 else 2}%} of the time."
+        Note(
+            "finding",
+            "{finding}. With {bets} among {questions}, Kelly took {bankroll:,.2f} to "
+            "{final:,.2f}, and fell {drawdown:.0%} at worst. Its return was {profit}, and "
+            "luck alone does as well {luck:.{digits}%} of the time.",
+            finding=finding,
+            bets=count(kelly["bets"], "bet"),
+            questions=count(questions, "question"),
+            bankroll=bankroll,
+            final=kelly["bankroll"],
+            drawdown=kelly["drawdown"],
+            profit=_percent(kelly, "return"),
+            luck=kelly["luck"],
+            digits=1 if kelly["luck"] >= 0.001 else 2,
+        )
     ]
     if kelly["closing_line_value"] is None:
-        found.append("There are no later, closing odds to give a closing-line value.")
+        found.append(
+            Note("finding", "There are no later, closing odds to give a closing-line value.")
+        )
     else:
         found.append(
-            f"Its closing-line value was {_percent(kelly, 'closing_line_value')}, on the "
-            f"{count(kelly['closed_questions'], 'question')} with closing odds."
+            Note(
+                "finding",
+                "Its closing-line value was {value}, on the {questions} with closing odds.",
+                value=_percent(kelly, "closing_line_value"),
+                questions=count(kelly["closed_questions"], "question"),
+            )
         )
     ends = ", ".join(f"{rival['strategy']} {rival['bankroll']:,.2f}" for rival in rivals)
-    return [*found, f"Final bankrolls at flat stakes: {ends}."]
+    return [*found, Note("finding", "Final bankrolls at flat stakes: {ends}.", ends=ends)]
 
 
-def upcoming(bets: pl.DataFrame, prices: pl.DataFrame, text: list[str]) -> list[Section]:
+def upcoming(bets: pl.DataFrame, prices: pl.DataFrame, text: list[Note]) -> list[Section]:
     best = prices.sort("edge", descending=True, maintain_order=True).head(CHARTED_ROWS)
     # A label has little room, and a match's id starts with its date.
     name = pl.col("question").str.replace(r"^.*\d{4}-\d\d-\d\d ", "")
@@ -123,7 +179,7 @@ def backtest(
     summary: pl.DataFrame,
     bets: pl.DataFrame,
     doubling: pl.DataFrame,
-    text: list[str],
+    text: list[Note],
     bankroll: float,
 ) -> list[Section]:
     def percents(name: str, title: str) -> Spec:

@@ -11,7 +11,7 @@ import polars as pl
 
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import BoolArray, FloatArray, IntArray
-from voxpop.notes import count
+from voxpop.notes import Note, count
 from voxpop.timeline.panel import ALWAYS, Panel, to_micros
 
 # An honest margin is at most this, and so much more for each outcome.
@@ -51,7 +51,7 @@ def on_offer(crowd: Panel, quotes: pl.DataFrame, at: IntArray) -> Panel:
     return replace(crowd, cells=cells)
 
 
-def believable(crowd: Panel, prices: Panel, own: FloatArray | None, notes: list[str]) -> BoolArray:
+def believable(crowd: Panel, prices: Panel, own: FloatArray | None, notes: list[Note]) -> BoolArray:
     """Marks the forecasts that do not come from a book that looks mistyped.
 
     A book is checked by its margin and against its rivals. One with no rival is checked against
@@ -82,11 +82,17 @@ def believable(crowd: Panel, prices: Panel, own: FloatArray | None, notes: list[
         last = int(np.flatnonzero(doubted)[-1])
         odds = prices.cells[crowd.cell_forecast == last]
         notes.append(
-            f"Neither bet on nor pooled {count(int(doubted.sum()), 'book')} that may be mistyped "
-            "(a negative or huge margin, or a price far from the other views), such as that of "
-            f'"{crowd.forecasters[int(crowd.who[last])]}" on '
-            f'"{crowd.questions["question"][int(question[last])]}" '
-            f"(odds {', '.join(f'{price:g}' for price in odds[:6])}{', ...' * (len(odds) > 6)})."
+            Note(
+                "unused",
+                "Neither bet on nor pooled {books} that may be mistyped (a negative or huge "
+                'margin, or a price far from the other views), such as that of "{forecaster}" on '
+                '"{question}" (odds {odds}{more}).',
+                books=count(int(doubted.sum()), "book"),
+                forecaster=crowd.forecasters[int(crowd.who[last])],
+                question=crowd.questions["question"][int(question[last])],
+                odds=", ".join(f"{price:g}" for price in odds[:6]),
+                more=", ..." * (len(odds) > 6),
+            )
         )
     return np.asarray(~doubted)
 

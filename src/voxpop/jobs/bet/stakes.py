@@ -17,7 +17,7 @@ from voxpop.kernels.kelly import (
     joint_stakes,
     net_odds,
 )
-from voxpop.notes import count, some
+from voxpop.notes import Note, count, some, worded
 from voxpop.timeline.panel import Panel, to_datetimes
 
 BANKROLL, FRACTION, CAP = 1000.0, 0.25, 0.02
@@ -99,7 +99,9 @@ def commissions(
     exchange = [name.casefold().startswith(EXCHANGES) for name in forecasters]
     rates = np.where(exchange, EXCHANGE_COMMISSION, 0.0)
     for name, rate in (given or {}).items():
-        rates[accounts(forecasters, bookmakers, [name], "--commission")] = checked_commission(rate)
+        rates[accounts(forecasters, bookmakers, [name], worded("--commission"))] = (
+            checked_commission(rate)
+        )
     return rates
 
 
@@ -117,7 +119,9 @@ def best_offers(prices: Panel, probability: FloatArray, bettor: Bettor) -> Offer
     return Offers(prices, probability, prices.cell_forecast[cell], odds, best, mean_odds)
 
 
-def kelly_shares(offers: Offers, batches: IntArray, bettor: Bettor, notes: list[str]) -> FloatArray:
+def kelly_shares(
+    offers: Offers, batches: IntArray, bettor: Bettor, notes: list[Note]
+) -> FloatArray:
     """Each slot's share of the free money. The questions of a batch are staked at one moment.
 
     This is full Kelly on a fraction of the money, with the cap as a constraint: scaling a capped
@@ -130,8 +134,13 @@ def kelly_shares(offers: Offers, batches: IntArray, bettor: Bettor, notes: list[
     crowded[ragged.order_within(batch, -edge)] = place >= MOST_TOGETHER
     if passed := int((crowded & (edge > 0)).sum()):
         notes.append(
-            f"Passed over {count(passed, 'question')}: of those staked at one moment, "
-            f"only the {MOST_TOGETHER:,} with the best edge are considered."
+            Note(
+                "unused",
+                "Passed over {questions}: of those staked at one moment, only the "
+                "{most_together:,} with the best edge are considered.",
+                questions=count(passed, "question"),
+                most_together=MOST_TOGETHER,
+            )
         )
     net = np.where(crowded[panel.slot_question], np.nan, offers.net)
     cap = min(bettor.cap / bettor.fraction, 1.0)

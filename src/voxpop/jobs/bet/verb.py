@@ -19,7 +19,7 @@ from voxpop.jobs.forecast.backtest import replay
 from voxpop.jobs.forecast.forecast import Model, learn, with_model
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import BoolArray, FloatArray, IntArray
-from voxpop.notes import count, listed_names
+from voxpop.notes import Note, count, listed_names, worded
 from voxpop.options import Options, Source
 from voxpop.pipeline.result import Result, finished
 from voxpop.pipeline.study import Study
@@ -57,12 +57,12 @@ def bet(
     """
     if sum(given is not None for given in (probabilities, method, model)) > 1:
         raise InputError(
-            "--probabilities, --method and --model each give the probabilities.",
+            worded("--probabilities, --method and --model each give the probabilities."),
             "Give one of them.",
         )
     if model is not None and backtest:
         raise InputError(
-            "A saved model may know the results to be tested.", "Use --method instead."
+            "A saved model may know the results to be tested.", worded("Use --method instead.")
         )
     study, model = (
         (Study.of(source, options), None) if model is None else with_model(source, model, options)
@@ -79,7 +79,7 @@ def bet(
 
     names, known = study.standing.forecasters, odds["forecaster"].unique().sort().to_list()
     chosen = listed_names(bookmakers) or known
-    account = stakes.accounts(names, known, chosen, "--bookmakers")
+    account = stakes.accounts(names, known, chosen, worded("--bookmakers"))
     bettor = Bettor(bankroll, fraction, cap, account, stakes.commissions(names, known, commission))
     study.notes.append(page.terms(bettor, names))
 
@@ -112,10 +112,10 @@ class _Market:
             data = _read_own(given, questions, options)
             if data.forecasts is None:
                 raise InputError(
-                    "--probabilities holds none.", "Give question, outcome and probability."
+                    worded("--probabilities holds none."), "Give question, outcome and probability."
                 )
             rows, files = data.forecasts.table, tuple(data.files["file"])
-            notes.extend(note for note in data.notes if "no forecaster column" not in note)
+            notes.extend(note for note in data.notes if note.kind != "unnamed forecaster")
             if "stage" in rows.columns:
                 rows = at_stage(rows, STAGES["closing" in quotes["stage"]], notes)
             if backtest and (rows["time"].has_nulls() or quotes["time"].has_nulls()):
@@ -130,15 +130,19 @@ class _Market:
                 "Give odds on the outright winner.",
             )
         if several.any():
-            notes.append(f"Left out {count(int(several.sum()), 'question')} with several winners.")
+            notes.append(
+                Note(
+                    "left out",
+                    "Left out {questions} with several winners.",
+                    questions=count(int(several.sum()), "question"),
+                )
+            )
         crowd, offered = crowd.where(~several), offered.where(~several)
         own = None if own is None else own[~several[study.standing.slot_question]]
         kept = prices.believable(crowd, offered, own, notes)
         if own is not None:
             own = own[np.isin(crowd.slot_question, crowd.forecast_question[kept])]
-        study = replace(study)
-        vars(study).update(standing=crowd.keep(kept))
-        return cls(study, offered.keep(kept), own, files)
+        return cls(study.with_standing(crowd.keep(kept)), offered.keep(kept), own, files)
 
     def believed(self, wanted: BoolArray) -> BoolArray:
         """Those of the marked questions that have a probability."""
@@ -147,7 +151,11 @@ class _Market:
         silent = wanted & np.isnan(self.own[self.prices.slots[:-1]])
         if number := int(silent.sum()):
             self.study.notes.append(
-                f"Left out {count(number, 'question')} with no probability of yours."
+                Note(
+                    "left out",
+                    "Left out {questions} with no probability of yours.",
+                    questions=count(number, "question"),
+                )
             )
         return wanted & ~silent
 
@@ -178,7 +186,13 @@ def _upcoming(market: _Market, bettor: Bettor, pool: Model | str) -> Result:
     now = _as_of(study, int(ended.max(initial=ALWAYS)) // DAY * DAY)
     wanted = ~crowd.resolved & study.shown(crowd)
     if closed := int((wanted & (crowd.close <= now)).sum()):
-        study.notes.append(f"Left out {count(closed, 'question')} that closed with no result yet.")
+        study.notes.append(
+            Note(
+                "left out",
+                "Left out {questions} that closed with no result yet.",
+                questions=count(closed, "question"),
+            )
+        )
     wanted = market.believed(wanted & (crowd.close > now))
     if market.own is not None:
         probability = market.own[wanted[crowd.slot_question]]
@@ -250,7 +264,7 @@ def _backtest(
     )
 
 
-def _in_order(crowd: Panel, wanted: BoolArray, notes: list[str]) -> IntArray:
+def _in_order(crowd: Panel, wanted: BoolArray, notes: list[Note]) -> IntArray:
     """The questions to bet on, by the time of the bet, or by id where none has a time."""
     if not wanted.any():
         raise InputError(
@@ -259,7 +273,13 @@ def _in_order(crowd: Panel, wanted: BoolArray, notes: list[str]) -> IntArray:
         )
     timeless = wanted & (crowd.decided_at == ALWAYS)
     if 0 < (number := int(timeless.sum())) < wanted.sum():
-        notes.append(f"Left out {count(number, 'question')} with no time among dated ones.")
+        notes.append(
+            Note(
+                "left out",
+                "Left out {questions} with no time among dated ones.",
+                questions=count(number, "question"),
+            )
+        )
         wanted = wanted & ~timeless
     questions = np.flatnonzero(wanted)
     return questions[np.argsort(crowd.decided_at[questions], kind="stable")]
@@ -273,7 +293,7 @@ def _closing_line(
             fair = from_odds(closing, study.selection.record, margin, False, [])
             return prices.closing_line(crowd, fair)
     except InputError as error:
-        study.notes.append(f"Could not use the closing odds. {error}")
+        study.notes.append(Note("caution", "Could not use the closing odds. {error}", error=error))
     return np.full(len(crowd.label), np.nan)
 
 

@@ -7,7 +7,7 @@ import polars as pl
 from voxpop.display import sections
 from voxpop.errors import InputError
 from voxpop.jobs.forecast import page
-from voxpop.notes import count, some
+from voxpop.notes import Note, count, some, worded
 from voxpop.options import Options, Source, after_reading, checked, for_reading
 from voxpop.pipeline.result import Result, finished
 from voxpop.pipeline.selection import said
@@ -69,17 +69,19 @@ def extract(source: Source, **options: Unpack[Options]) -> Result:
             ends.filter(pl.coalesce(CLOSE, "time") >= study.selection.since), "question", "semi"
         )
         left = count(len(study.rows) - len(rows), "row")
-        study.notes.append(f"Left out {left} of questions that ended before --since.")
+        study.notes.append(
+            Note("left out", "Left out {left} of questions that ended before --since.", left=left)
+        )
     blank = [c for c in rows.columns[5:] if rows[c].is_null().all()]
     table = rows.drop(blank).sort(rows.columns[:4])
     return finished(study, "Forecasts", table, lambda: [sections.Section("Forecasts", table=table)])
 
 
-def _summary(data: Data, options: Options) -> list[str]:
+def _summary(data: Data, options: Options) -> list[Note]:
     """The notes of a full preparation, so that what passes here passes everywhere."""
     if not said(data):
         steps = further_steps(data) or [
-            "There are no forecasts here. Give these files beside some."
+            Note("advice", "There are no forecasts here. Give these files beside some.")
         ]
         return [*data.notes, *contents(data), *steps]
     study = Study.of(data, after_reading(options))
@@ -95,13 +97,18 @@ def _summary(data: Data, options: Options) -> list[str]:
     ]
 
 
-def understood(columns: pl.DataFrame) -> list[str]:
+def understood(columns: pl.DataFrame) -> list[Note]:
     """A sentence on each file's headings. Files with the same ones share the first's examples."""
     alike: dict[tuple[tuple[str, str], ...], list[pl.DataFrame]] = {}
     for rows in columns.partition_by("file"):
         alike.setdefault(tuple(rows["heading", "read_as"].rows()), []).append(rows)
     return [
-        f"{some([rows['file'][0] for rows in files])}: {_sentence(files[0])}"
+        Note(
+            "assumed",
+            "{columns}",
+            *(rows["file"][0] for rows in files),
+            columns=_sentence(files[0]),
+        )
         for files in alike.values()
     ]
 
@@ -111,7 +118,7 @@ def _sentence(rows: pl.DataFrame) -> str:
     for (name,), group in rows.group_by("read_as", maintain_order=True):
         headings, cell, value = group["heading"].to_list(), group["cell"][0], group["value"][0]
         if name in _LEFT:
-            rest.append(f"; {_LEFT[name]}: {some(headings, 6)}")
+            rest.append(f"; {worded(_LEFT[name])}: {some(headings, 6)}")
         elif name.startswith("one of the "):
             ours.append(f"the {name.split()[-1]} from {count(len(headings), 'heading')}")
         else:
@@ -119,25 +126,46 @@ def _sentence(rows: pl.DataFrame) -> str:
     return f"took {', '.join(ours) or 'no column'}{''.join(rest)}."
 
 
-def contents(data: Data) -> list[str]:
+def contents(data: Data) -> list[Note]:
     """The span of the times, in which a misread date shows, and what is there but forecasts."""
     notes = []
     if times := [table["time"] for table in said(data) if table["time"].count()]:
-        notes.append(f"The rows are dated{_span(pl.concat(times))}.")
+        notes.append(Note("finding", "The rows are dated{span}.", span=_span(pl.concat(times))))
     if data.streams:
         rows = data.streams.table
         names = rows["stream"].unique(maintain_order=True).to_list()
-        notes.append(f"Found {count(len(names), 'stream')} ({some(names)}){_span(rows['time'])}.")
+        notes.append(
+            Note(
+                "finding",
+                "Found {streams} ({names}){span}.",
+                streams=count(len(names), "stream"),
+                names=some(names),
+                span=_span(rows["time"]),
+            )
+        )
     if data.events:
         rows = data.events.lazy.select("player", "time", "event").collect()
         kinds = rows.group_by("event").len().sort("len", "event", descending=[True, False])
         notes.append(
-            f"Found {count(len(rows), 'event')} ({some(kinds['event'].to_list())}) by "
-            f"{count(rows['player'].n_unique(), 'player')}{_span(rows['time'])}."
+            Note(
+                "finding",
+                "Found {events} ({names}) by {players}{span}.",
+                events=count(len(rows), "event"),
+                names=some(kinds["event"].to_list()),
+                players=count(rows["player"].n_unique(), "player"),
+                span=_span(rows["time"]),
+            )
         )
     if data.players is not None:
         height, width = data.players.shape
-        notes.append(f"Found {count(height, 'player')} with {count(width - 1, 'further column')}.")
+        notes.append(
+            Note(
+                "finding",
+                "Found {players} with {columns}.",
+                players=count(height, "player"),
+                columns=count(width - 1, "further column"),
+            )
+        )
     return notes
 
 
@@ -148,23 +176,32 @@ def _span(times: pl.Series) -> str:
     return f" from {first} to {last}"
 
 
-def further_steps(data: Data) -> list[str]:
+def further_steps(data: Data) -> list[Note]:
     steps = [
         step
         for fits, step in (
-            (data.odds, "voxpop extract for the odds as probabilities"),
-            (data.trades, "voxpop traders for who is skilled"),
-            (data.streams, "voxpop fuse --target NAME"),
-            (data.events or data.players is not None, "voxpop mine overview"),
+            (data.odds, worded("`voxpop extract` for the odds as probabilities")),
+            (data.trades, worded("`voxpop traders` for who is skilled")),
+            (data.streams, worded("`voxpop fuse --target NAME`")),
+            (data.events or data.players is not None, worded("`voxpop mine overview`")),
         )
         if fits
     ]
     start = "Also" if said(data) else "Next, on the same files"
-    return [f"{start}: {', and '.join(steps)}."] if steps else []
+    return (
+        [Note("advice", "{start}: {names}.", start=start, names=", and ".join(steps))]
+        if steps
+        else []
+    )
 
 
-def next_steps(resolved: int, still_open: int) -> str:
-    steps = ["voxpop forecast for the open questions"] if still_open else []
-    steps += ["voxpop report for how far to trust them"] if resolved else []
-    hint = "" if resolved else " With --outcomes FILE it can learn whom to trust."
-    return f"Next, on the same files: {', and '.join(steps) or 'nothing is left to use'}.{hint}"
+def next_steps(resolved: int, still_open: int) -> Note:
+    steps = [worded("`voxpop forecast` for the open questions")] if still_open else []
+    steps += [worded("`voxpop report` for how far to trust them")] if resolved else []
+    hint = "" if resolved else worded(" With `--outcomes FILE` it can learn whom to trust.")
+    return Note(
+        "advice",
+        "Next, on the same files: {steps}.{hint}",
+        steps=", and ".join(steps) or "nothing is left to use",
+        hint=hint,
+    )

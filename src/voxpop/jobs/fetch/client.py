@@ -12,6 +12,7 @@ import stamina
 
 import voxpop
 from voxpop.errors import InputError
+from voxpop.notes import worded
 
 ATTEMPTS = 7
 TIMEOUT = 30.0  # Seconds of silence. A whole reply may take ten times as long.
@@ -78,9 +79,11 @@ class Client:
                 reply.close()
             if not _same_site(request.url, reply.next_request.url):
                 rule = f"This has moved to another site, {reply.next_request.url}."
-                raise Unavailable(rule, "If you trust it, give it as --base-url.", file=url)
+                raise Unavailable(rule, worded("If you trust it, give it as --base-url."), file=url)
             request = reply.next_request
-        raise InputError("This address only leads to others.", "Check --base-url.", file=url)
+        raise InputError(
+            "This address only leads to others.", worded("Check --base-url."), file=url
+        )
 
 
 def _same_site(old: httpx.URL, new: httpx.URL) -> bool:
@@ -96,13 +99,13 @@ def _body(reply: httpx.Response, url: str, check: Callable[[bytes], Any]) -> byt
     if not reply.is_success:
         kinds = {300: Missing, 404: Missing, 410: Missing, 401: Unavailable, 403: Unavailable}
         kind = kinds.get(reply.status_code, InputError)
-        raise kind(f"T{status[1:]}.", "Check what was asked for, and --base-url.", file=url)
+        raise kind(f"T{status[1:]}.", worded("Check what was asked for, and --base-url."), file=url)
     body, deadline = bytearray(), time.monotonic() + 10 * TIMEOUT
     for chunk in reply.iter_bytes():
         body += chunk
         if len(body) > MOST_BYTES:
             rule = f"The reply is past the limit of {MOST_BYTES / 2**20:g} MiB."
-            raise InputError(rule, "Check --base-url.", file=url)
+            raise InputError(rule, worded("Check --base-url."), file=url)
         if time.monotonic() > deadline:
             raise _Busy("the reply took too long")
     try:

@@ -12,11 +12,12 @@ from voxpop.errors import InputError
 from voxpop.jobs.fetch.client import Missing
 from voxpop.jobs.fetch.source import Asker, Item, Wanted
 from voxpop.jobs.fetch.store import Page
+from voxpop.notes import worded
+from voxpop.options import ReadOptions
 from voxpop.readers.formats.files import open_sheets
 from voxpop.readers.layouts import football
 from voxpop.readers.sheet import NoTableError, Sheet
 from voxpop.tables.assemble import assemble
-from voxpop.tables.cells import Spelling
 from voxpop.tables.diagnostics import Log
 from voxpop.tables.schema import Frames
 
@@ -81,12 +82,12 @@ def download(ask: Asker, item: Item) -> tuple[list[Page], bool]:
 
 def convert(pages: Iterable[Page], wanted: Wanted, log: Log) -> Frames:
     """A coming match counts if it is in one of the leagues, and not yet in its season's file."""
-    spelling = Spelling(market=wanted.market)
+    reading = ReadOptions(market=wanted.market)
     sheets = [sheet for page in pages if (sheet := _sheet(page))]
     played = [sheet for sheet in sheets if not sheet.source.name.endswith(FIXTURES)]
-    parts = [football.read(played, log, spelling)] if played else []
+    parts = [football.read(played, log, reading)] if played else []
     if coming := [sheet for sheet in sheets if sheet.source.name.endswith(FIXTURES)]:
-        tables = football.read(coming, log, spelling)
+        tables = football.read(coming, log, reading)
         leagues = {league.upper() for league in wanted.leagues or ["E0"]}
         leagues.update(*(part["questions"]["topic"] for part in parts))
         matches = tables["questions"].filter(pl.col("topic").is_in(leagues))
@@ -107,6 +108,6 @@ def _sheet(page: Page) -> Sheet | None:
         sheet = next(iter(open_sheets(path, football.HEADINGS)), None)
     if not isinstance(sheet, Sheet) or not football.recognises(sheet):
         rule = "This is not a file of football-data.co.uk's matches."
-        raise NoTableError(rule, "Check --base-url.", file=page.name)
+        raise NoTableError(rule, worded("Check --base-url."), file=page.name)
     sheet.source.name = page.name
     return sheet

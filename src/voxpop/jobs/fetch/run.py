@@ -12,7 +12,7 @@ from voxpop.errors import InputError
 from voxpop.jobs.fetch import folder, football, kalshi, manifold, polymarket, store
 from voxpop.jobs.fetch.client import Client, Missing, Unavailable
 from voxpop.jobs.fetch.source import Asker, Item, Platform, Wanted
-from voxpop.notes import count
+from voxpop.notes import Note, count
 from voxpop.tables.diagnostics import Log
 
 PLATFORMS: dict[str, Platform] = {
@@ -30,14 +30,14 @@ Batch = list[tuple[str, list[store.Page], bool]]
 
 def download(
     name: str, place: Path, wanted: Wanted, base_url: str | None, rate: float | None, shown: bool
-) -> tuple[dict[Path, int], list[str]]:
+) -> tuple[dict[Path, int], list[Note]]:
     """Bring a folder up to date. Gives the rows of each file, and notes."""
     platform, notes = PLATFORMS[name], []
     with store.opened(place) as state, _bar(shown) as bar:
         folder.check(place, state, platform.KINDS)
         wanted = _remembered(name, wanted, state, place)
         if state.begin():
-            notes.append("Went on with the download that was interrupted.")
+            notes.append(Note("method", "Went on with the download that was interrupted."))
         task, pages = bar.add_task("Looking", total=None, remark=""), [0]
 
         def asked() -> None:
@@ -61,9 +61,12 @@ def download(
         if not any(isinstance(fault, Unavailable) for fault in faults):
             state.end()
     _raise_any(faults, bool(sizes), platform.NOUN)
-    notes += [f"Found nothing at {fault.file}, and went on." for fault in faults]
+    notes += [
+        Note("caution", "Found nothing at {file}, and went on.", file=fault.file)
+        for fault in faults
+    ]
     # Pages are made to overlap, so repeats are no news.
-    return sizes, [*notes, *(note for note in log.notes if "seen twice" not in note)]
+    return sizes, [*notes, *(note for note in log.notes if note.kind != "overlapping pages")]
 
 
 def _bar(shown: bool) -> Progress:

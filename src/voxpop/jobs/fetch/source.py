@@ -11,11 +11,11 @@ from urllib.parse import quote, urlencode, urlsplit
 from voxpop.errors import InputError
 from voxpop.jobs.fetch.client import Client
 from voxpop.jobs.fetch.store import Page, Store
+from voxpop.notes import worded
 from voxpop.readers.formats.json import check_depth, read_json
 from voxpop.readers.layouts import Layout
 from voxpop.readers.sheet import NoTableError
 from voxpop.tables.assemble import assemble
-from voxpop.tables.cells import Spelling
 from voxpop.tables.diagnostics import Log, Source
 from voxpop.tables.schema import Frames
 
@@ -133,7 +133,7 @@ def inside(page: Page, reply: Any, key: str, *keys: str) -> list[Record]:
 
 def _strange(page: Page) -> InputError:
     rule = "The reply is not in the form that the platform documents."
-    return InputError(rule, "Check --base-url.", file=page.name)
+    return InputError(rule, worded("Check --base-url."), file=page.name)
 
 
 def as_page(name: str, value: Any) -> Page:
@@ -184,4 +184,4 @@ def read_pages(layout: Layout, pages: Iterable[Page], log: Log) -> Frames:
             sheets.append(read_json(body, Source(name)))
             if not layout.recognises(sheets[-1]):
                 raise _strange(Page(name, body))
-    return assemble([layout.read(sheets, log, Spelling())], log)
+    return assemble([layout.read(sheets, log, {})], log)

@@ -13,7 +13,7 @@ from voxpop.errors import InputError
 from voxpop.jobs.fetch.run import PLATFORMS, download
 from voxpop.jobs.fetch.source import Wanted
 from voxpop.kernels.checks import choice
-from voxpop.notes import listed_names
+from voxpop.notes import ON_COMMAND_LINE, Note, listed_names, worded
 from voxpop.pipeline.result import Result
 
 Names = str | Sequence[str] | None
@@ -65,11 +65,16 @@ def fetch(
     place = Path(folder or name).expanduser()
     sizes, notes = download(name, place, wanted, _address(base_url), rate, progress)
     table = pl.DataFrame({"file": [*map(str, sizes)], "rows": [*sizes.values()]})
+    step = (
+        "voxpop report {place} -o report.html"
+        if ON_COMMAND_LINE.get()
+        else 'vp.report("{place}").save("report.html")'
+    )
     title = f"Downloaded from {name}"
     return Result(
         title=title,
         table=table,
-        notes=(*notes, f"Next: voxpop report {place} -o report.html"),
+        notes=(*notes, Note("advice", "Next: " + step, place=place)),
         inputs=tuple(table["file"]),
         describe=lambda: [Section(title, table=table)],
     )
@@ -82,17 +87,23 @@ def _names(given: Names) -> tuple[str, ...]:
 
 def _check(name: str, wanted: Wanted, rate: float | None) -> None:
     if wanted.most is not None and (not isinstance(wanted.most, int) or wanted.most < 1):
-        raise InputError(f"--most is {wanted.most}.", "Give a whole number from 1 up.")
+        raise InputError(
+            worded("--most is {most}.", most=wanted.most), "Give a whole number from 1 up."
+        )
     if rate is not None and not 0.01 <= rate < math.inf:
-        raise InputError(f"--rate is {rate}.", "Give the requests a minute, such as 60.")
-    flags = {key: f"--{key.replace('_', '-')}" for key in asdict(wanted)}
+        raise InputError(
+            worded("--rate is {rate}.", rate=rate), "Give the requests a minute, such as 60."
+        )
+    flags = {key: worded("--{key}", key=key) for key in asdict(wanted)}
     given, takes = [key for key, value in asdict(wanted).items() if value], PLATFORMS[name].TAKES
     for key in given:
         if key not in takes:
             remedy = f"It takes {', '.join(flags[key] for key in takes)}."
             raise InputError(f"{name} has no {flags[key]}.", remedy)
         if wanted.ids and key not in ("ids", "prices"):
-            raise InputError(f"--ids leaves {flags[key]} nothing to choose.", "Give one.")
+            raise InputError(
+                worded("--ids leaves {flag} nothing to choose.", flag=flags[key]), "Give one."
+            )
 
 
 def _address(base_url: str | None) -> str | None:
@@ -106,7 +117,7 @@ def _address(base_url: str | None) -> str | None:
     # A password in it would end up in the folder's record and in messages.
     if not sound or url.userinfo or {"?", "#"} & set(base_url):
         raise InputError(
-            "--base-url is not a plain web address.",
+            worded("--base-url is not a plain web address."),
             "Write it as https://example.org/v0, with no password or query.",
         )
     return base_url.rstrip("/")

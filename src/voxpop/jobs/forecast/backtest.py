@@ -14,7 +14,7 @@ from voxpop.evaluation import methods as comparing
 from voxpop.evaluation.accuracy import against_actual
 from voxpop.evaluation.losses import infinite_questions, losses
 from voxpop.jobs.forecast import page
-from voxpop.notes import count, listed_names
+from voxpop.notes import Note, count, listed_names, worded
 from voxpop.options import Options, Source
 from voxpop.pipeline.result import Result, finished
 from voxpop.pipeline.study import Study, labelled
@@ -67,7 +67,9 @@ def replay(
     names = listed_names(methods) or usual_methods(panel.numeric)
     if not methods and (panel.crowd == 1).all():
         names = ["auto", comparing.BASELINE]
-        study.notes.append("No question has two forecasters, so the mean is the source itself.")
+        study.notes.append(
+            Note("method", "No question has two forecasters, so the mean is the source itself.")
+        )
     check_threshold(names, threshold)
     pools = dict(find_pool(name, panel.numeric, threshold) for name in names)
     if "auto" in pools:
@@ -78,7 +80,13 @@ def replay(
             raise InputError(
                 f"No resolved question has {min_forecasters} forecasters.", "Ask for fewer."
             )
-        study.notes.append(f"Did not score {count(thin, 'question')} below --min-forecasters.")
+        study.notes.append(
+            Note(
+                "unused",
+                "Did not score {questions} below --min-forecasters.",
+                questions=count(thin, "question"),
+            )
+        )
     wanted = (wanted & (panel.crowd >= min_forecasters))[panel.resolved]
     resolved = panel.where(panel.resolved)
     _note_protocol(resolved, study.notes)
@@ -99,8 +107,10 @@ def summarise(study: Study, played: Replay, by: str | None = None) -> Result:
         chosen = np.logical_or.reduceat(marked, crowd.forecasts[:-1])
         if (chosen[crowd.forecast_question] != marked).any():
             raise InputError(
-                f"--by {by} describes forecasters, and a backtest scores questions.",
-                "Choose a column of the questions, or use voxpop score.",
+                worded(
+                    "`--by {by}` describes forecasters, and a backtest scores questions.", by=by
+                ),
+                worded("Choose a column of the questions, or use `voxpop score`."),
             )
         part = {name: pool.where(chosen) for name, pool in pools.items()}
         table = comparing.method_table(crowd.where(chosen), part, baseline.where(chosen))
@@ -116,7 +126,7 @@ def summarise(study: Study, played: Replay, by: str | None = None) -> Result:
         comparing.over_time(pools, baseline),
     )
     loss = comparing.main_loss(crowd)
-    study.notes.extend(map(str, page.verdicts(verdicts, loss)))
+    study.notes.extend(finding.note for finding in page.verdicts(verdicts, loss))
     if not crowd.numeric and (problem := infinite_questions(first, losses(first, "log"))):
         study.notes.append(problem)
 
@@ -138,17 +148,33 @@ def summarise(study: Study, played: Replay, by: str | None = None) -> Result:
     )
 
 
-def _note_protocol(resolved: Panel, notes: list[str]) -> None:
+def _note_protocol(resolved: Panel, notes: list[Note]) -> None:
     notes.append(page.protocol(dated := is_dated(resolved)))
     closes = np.unique(resolved.close[resolved.close != NEVER], return_counts=True)[1]
     together = int(closes.max(initial=0))
     if not dated and together > len(resolved) / 2 and resolved.questions["group"].is_null().all():
         notes.append(
-            f"Most of the questions ({together:,}) close at one moment. If they turn on one event, "
-            "cross-validation flatters the learned pools and the intervals are too narrow; a group "
-            "column prevents both."
+            Note(
+                "caution",
+                "Most of the questions ({together:,}) close at one moment. If they turn on one "
+                "event, cross-validation flatters the learned pools and the intervals are too "
+                "narrow; a group column prevents both.",
+                together=together,
+            )
         )
     if dated and (undated := int((resolved.resolved_at == NEVER).sum())):
-        notes.append(f"Learned nothing from {count(undated, 'question')} with no resolved_at.")
+        notes.append(
+            Note(
+                "unused",
+                "Learned nothing from {questions} with no resolved_at.",
+                questions=count(undated, "question"),
+            )
+        )
     if dated and (timeless := int((resolved.decided_at == ALWAYS).sum())):
-        notes.append(f"Forecast {count(timeless, 'question')} with no time at all from no history.")
+        notes.append(
+            Note(
+                "assumed",
+                "Forecast {questions} with no time at all from no history.",
+                questions=count(timeless, "question"),
+            )
+        )

@@ -1,10 +1,9 @@
 """`forecast`, `fit` and `explain`: pool the open questions, and say how."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Unpack, cast
+from typing import Any, Unpack, cast
 
 import numpy as np
 import polars as pl
@@ -15,14 +14,14 @@ from voxpop.jobs.forecast import hubverse_output, page
 from voxpop.jobs.forecast.places import place_chances
 from voxpop.kernels.arrays import FloatArray
 from voxpop.kernels.checks import choice
-from voxpop.notes import count
+from voxpop.notes import Note, count, worded
 from voxpop.options import Options, Source, after_reading, checked
 from voxpop.pipeline.result import Result, check_target, finished, write_text
 from voxpop.pipeline.study import Study
 from voxpop.pooling import explain as explaining
 from voxpop.pooling.facts import measured
 from voxpop.pooling.methods import DRAFTING_POOLS, check_threshold, find_pool
-from voxpop.pooling.model import Fitted, drafting
+from voxpop.pooling.model import FORMAT, Fitted, drafting
 from voxpop.readers.layouts.tournaments.hubverse import TASK_IDS
 from voxpop.timeline.panel import SOURCES, Panel
 from voxpop.timeline.record import FACT
@@ -38,7 +37,7 @@ class Model:
 
     fitted: Fitted = field(repr=False)
     options: Options
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     inputs: tuple[str, ...] = field(default=(), repr=False)
 
     @property
@@ -64,7 +63,7 @@ class Model:
         """Write the model as JSON."""
         check_target(Path(path), (".json",), self.inputs)
         saved = self.fitted.to_json() | {"options": self.options}
-        write_text(Path(path), json.dumps(saved, allow_nan=False))
+        write_text(Path(path), FORMAT.text(saved))
 
 
 def fit(
@@ -80,15 +79,12 @@ def fit(
 
 def load_model(path: str | Path) -> Model:
     """Read a model that `Model.save` or `--save-model` wrote."""
-    try:
-        saved = json.loads(Path(path).read_bytes())
-    except OSError as error:
-        raise InputError(f"Cannot read the model ({error.strerror}).", file=str(path)) from None
-    except (ValueError, RecursionError):
-        saved = None
-    fitted = Fitted.from_json(saved, str(path))
-    kept = saved["options"] if isinstance(saved.get("options"), dict) else {}
-    return Model(fitted, _remembered(kept), inputs=(str(path),))
+
+    def build(saved: dict[str, Any]) -> Model:
+        kept = saved["options"] if isinstance(saved.get("options"), dict) else {}
+        return Model(Fitted.from_json(saved), _remembered(kept), inputs=(str(path),))
+
+    return FORMAT.load(Path(path), build)
 
 
 def forecast(
@@ -112,13 +108,15 @@ def forecast(
     if layout is not None:
         choice(layout, ["hubverse"], "layout")
         if places is not None:
-            raise InputError("A hub takes no places.", "Leave out --places, or --layout.")
+            raise InputError("A hub takes no places.", worded("Leave out --places, or --layout."))
     if model is None:
         study = Study.of(source, options)
         model = _fit(study, method or "auto", threshold, options)
     else:
         if method is not None or threshold is not None:
-            raise InputError("A model has its own method.", "Leave out --method, or --model.")
+            raise InputError(
+                "A model has its own method.", worded("Leave out --method, or --model.")
+            )
         study, model = with_model(source, model, options)
     result = forecast_open(study, model, places)
     if layout is not None:
@@ -144,11 +142,16 @@ def with_model(source: Source, model: Model | str | Path, options: Options) -> t
     if as_of and fitted.questions and (until is None or until >= as_of):
         seen = f"up to {until:%Y-%m-%d}" if until else "with no resolved_at"
         raise InputError(
-            f"The model learned from outcomes {seen}, so it may know what came after --as-of.",
-            "Fit it again with the same --as-of.",
+            worded(
+                "The model learned from outcomes {seen}, so it may know what came after --as-of.",
+                seen=seen,
+            ),
+            worded("Fit it again with the same --as-of."),
         )
     if study.data.ballots:
-        study.notes.append("Ballots are weighed by the results given with them, not by the model.")
+        study.notes.append(
+            Note("method", "Ballots are weighed by the results given with them, not by the model.")
+        )
     study.notes.append(page.learned(fitted.method, fitted.questions, model.slope))
     return replace(study, inputs=(*study.inputs, *model.inputs)), model
 
@@ -174,10 +177,18 @@ def forecast_open(study: Study, model: Model, places: int | None = None) -> Resu
     panel = study.poolable
     shown = study.shown(panel)
     if early := int((~panel.resolved & ~shown).sum()):
-        study.notes.append(f"Left out {count(early, 'open question')} that ended before --since.")
+        study.notes.append(
+            Note(
+                "left out",
+                "Left out {questions} that ended before --since.",
+                questions=count(early, "open question"),
+            )
+        )
     panel = panel.where(~panel.resolved & shown)
     if not len(panel):
-        study.notes.append("No question is open. To forecast as of a past date, use --as-of.")
+        study.notes.append(
+            Note("finding", "No question is open. To forecast as of a past date, use --as-of.")
+        )
     pooled = panel.as_forecaster(model.fitted.method, model.fitted.predict(panel))
     parts = {"weights": model.weights}
     if model.fitted.method in DRAFTING_POOLS:
@@ -219,14 +230,16 @@ def _for_hub(
 ) -> Result:
     """A hub takes categories and numbers in one file, so both are pooled."""
     if TASK_IDS not in study.data.questions.table:
-        raise InputError("--layout hubverse needs a hub's forecasts.", "Give the hub's folder.")
+        raise InputError(
+            worded("`--layout hubverse` needs a hub's forecasts."), "Give the hub's folder."
+        )
     pooled, notes = [result.parts.get("quantiles", result.table)], list(result.notes)
     if study.data.estimates and study.data.forecasts:
         rest = after_reading(options) | Options(numbers=not study.standing.numeric)
         others = Study.of(study.data, rest)
         other = forecast_open(others, learn(others, model.fitted.method, threshold))
         pooled.append(other.parts.get("quantiles", other.table))
-        notes = [note for note in (*notes, *other.notes) if "--numbers" not in note]
+        notes = [note for note in (*notes, *other.notes) if note.kind != "other table"]
     table = hubverse_output.model_output(pooled, study.data, notes)
     return replace(result, table=table, notes=tuple(dict.fromkeys(notes)))
 
@@ -240,7 +253,7 @@ def _remembered(options: Mapping[str, object]) -> Options:
     return cast(Options, {name: str(options[name]) for name in REMEMBERED if options.get(name)})
 
 
-def _intervals(panel: Panel, pooled: FloatArray, notes: list[str]) -> pl.DataFrame:
+def _intervals(panel: Panel, pooled: FloatArray, notes: list[Note]) -> pl.DataFrame:
     levels = {"value": 0.5, "low": 0.05, "high": 0.95}
     table = panel.questions.select(
         "question",
@@ -248,7 +261,11 @@ def _intervals(panel: Panel, pooled: FloatArray, notes: list[str]) -> pl.DataFra
     ).fill_nan(None)
     if blank := table["low"].null_count():
         notes.append(
-            f"Gave no interval on {count(blank, 'question')}: there are no past errors to go by, "
-            "and the forecasts do not differ."
+            Note(
+                "unused",
+                "Gave no interval on {questions}: there are no past errors to go by, and the "
+                "forecasts do not differ.",
+                questions=count(blank, "question"),
+            )
         )
     return table

@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 
 from voxpop.errors import InputError
 from voxpop.kernels.arrays import FloatArray
-from voxpop.notes import count, some
+from voxpop.notes import Note, count, some, worded
 from voxpop.readers.layouts.tournaments import hubverse
 from voxpop.readers.layouts.tournaments.hub_folder import Config, Output, config_of
 from voxpop.readers.layouts.tournaments.hub_targets import kept_as
@@ -23,18 +23,28 @@ _ROWS = {
 _DRAWS = 1000
 
 
-def model_output(pooled: list[pl.DataFrame], data: Data, notes: list[str]) -> pl.DataFrame:
+def model_output(pooled: list[pl.DataFrame], data: Data, notes: list[Note]) -> pl.DataFrame:
     """From the pool's `question, quantile, value` and `question, outcome, probability`."""
     opened = pl.concat(table.select("question") for table in pooled)
     asked = data.questions.table.join(opened, "question", "semi").drop_nulls(hubverse.TASK_IDS)
     if asked.is_empty():
-        raise InputError("No round of this hub is open.", "To pool a past one, add --as-of DATE.")
+        raise InputError(
+            "No round of this hub is open.", worded("To pool a past one, add `--as-of DATE`.")
+        )
     day = pl.col("question").str.head(len("2024-01-31"))
     latest = asked.filter(day == day.max())
     if earlier := len(asked) - len(latest):
-        notes.append(f"A file holds one round, so {count(earlier, 'earlier question')} stayed out.")
+        notes.append(
+            Note(
+                "unused",
+                "A file holds one round, so {questions} stayed out.",
+                questions=count(earlier, "earlier question"),
+            )
+        )
     name = f"{latest['question'][0][:10]}-TEAM-MODEL.csv"
-    notes.append(f"The hub expects this as model-output/TEAM-MODEL/{name}.")
+    notes.append(
+        Note("advice", "The hub expects this as model-output/TEAM-MODEL/{name}.", name=name)
+    )
     ids = [name for name in latest[hubverse.TASK_IDS][0].split(",") if name]
     config = config_of(data.files.filter(layout=hubverse.NAME)["file"])
     parts = [pl.DataFrame(schema=_ROWS)]
@@ -55,7 +65,7 @@ def _numbers(
     ids: list[str],
     config: Config,
     data: Data,
-    notes: list[str],
+    notes: list[Note],
 ) -> Iterator[pl.DataFrame]:
     """The output types that each question's task requires, and its quantiles if it takes them."""
     assert data.estimates is not None
@@ -87,9 +97,20 @@ def _numbers(
                 [[question] * len(texts), [name] * len(texts), texts, numbers], _ROWS, orient="col"
             )
     if derived:
-        notes.append(f"The hub requires {some(sorted(derived))}, read off the pool's quantiles.")
+        notes.append(
+            Note(
+                "method",
+                "The hub requires {names}, read off the pool's quantiles.",
+                names=some(sorted(derived)),
+            )
+        )
     if "sample" in derived:
-        notes.append("A sample is at the same level in all of its tasks, so they move together.")
+        notes.append(
+            Note(
+                "method",
+                "A sample is at the same level in all of its tasks, so they move together.",
+            )
+        )
 
 
 def _sample_offset(asked: pl.DataFrame, question: str, compound: list[str]) -> int:
@@ -105,7 +126,9 @@ def _output(name: str, output: Output, z: FloatArray, values: FloatArray) -> tup
         try:
             points = np.array(output.ids, float)
         except (ValueError, TypeError):
-            raise InputError("This hub's cdf is not over numbers.", "Leave out --layout.") from None
+            raise InputError(
+                "This hub's cdf is not over numbers.", worded("Leave out --layout.")
+            ) from None
         return output.ids, ndtr(np.interp(points, values, z, -np.inf, np.inf))
     labels = [None] if name in ("mean", "median") else output.ids
     size = _DRAWS if name == "mean" else len(labels)

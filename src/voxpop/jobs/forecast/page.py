@@ -10,7 +10,7 @@ from voxpop.display import charts, sections
 from voxpop.display.charts import Spec
 from voxpop.display.sections import CHARTED_ROWS, Finding, Section, labels
 from voxpop.display.tables import figure
-from voxpop.notes import count
+from voxpop.notes import Note, count
 from voxpop.timeline.panel import Panel
 from voxpop.timeline.splits import FOLDS
 
@@ -37,35 +37,52 @@ DEFAULTS = {
 LEADING_OUTCOMES = 4
 
 
-def overview(panel: Panel) -> str:
+def overview(panel: Panel) -> Note:
     resolved = int(panel.resolved.sum())
     forecasters = int(np.count_nonzero(np.bincount(panel.who)))
-    return (
-        f"The data holds {count(len(panel.who), 'usable forecast')} by "
-        f"{count(forecasters, 'forecaster')} on {count(len(panel), 'question')}: "
-        f"{resolved:,} resolved and {len(panel) - resolved:,} open."
+    return Note(
+        "finding",
+        "The data holds {forecasts} by {forecasters} on {questions}: {resolved:,} resolved "
+        "and {still_open:,} open.",
+        forecasts=count(len(panel.who), "usable forecast"),
+        forecasters=count(forecasters, "forecaster"),
+        questions=count(len(panel), "question"),
+        resolved=resolved,
+        still_open=len(panel) - resolved,
     )
 
 
-def protocol(dated: bool) -> str:
+def protocol(dated: bool) -> Note:
     if dated:
-        return "Pools are tested walk-forward: each forecast learns only from earlier results."
-    return (
-        f"There is no resolved_at, so pools are tested by {FOLDS}-fold cross-validation, "
-        "with groups kept whole."
+        return Note(
+            "method",
+            "Pools are tested walk-forward: each forecast learns only from earlier results.",
+        )
+    return Note(
+        "method",
+        "There is no resolved_at, so pools are tested by {folds}-fold cross-validation, with "
+        "groups kept whole.",
+        folds=FOLDS,
     )
 
 
-def learned(method: str, questions: int, slope: float | None) -> str:
+def learned(method: str, questions: int, slope: float | None) -> Note:
     ending = f", and multiplies log odds by {slope:.2f} on the whole" if slope else ""
-    return f"The {method} pool learned from {count(questions, 'resolved question')}{ending}."
+    return Note(
+        "method",
+        "The {method} pool learned from {questions}{ending}.",
+        method=method,
+        questions=count(questions, "resolved question"),
+        ending=ending,
+    )
 
 
-def unlearned(method: str, kinds: list[str]) -> str:
-    start = f"There is no resolved question to learn from, so the {method} pool"
+def unlearned(method: str, kinds: list[str]) -> Note:
+    said = "There is no resolved question to learn from, so the {method} pool "
     if method != "auto" or not kinds:
-        return f"{start} weighs everyone alike."
-    return f"{start} uses its default for {' and '.join(DEFAULTS[kind] for kind in kinds)}."
+        return Note("method", said + "weighs everyone alike.", method=method)
+    defaults = " and ".join(DEFAULTS[kind] for kind in kinds)
+    return Note("method", said + "uses its default for {kinds}.", method=method, kinds=defaults)
 
 
 def verdicts(table: pl.DataFrame, loss: str) -> list[Finding]:

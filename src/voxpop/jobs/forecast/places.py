@@ -8,7 +8,7 @@ import polars as pl
 from voxpop.errors import InputError
 from voxpop.kernels import ragged
 from voxpop.kernels.plackett_luce import chances
-from voxpop.notes import some
+from voxpop.notes import some, worded
 from voxpop.timeline.panel import Panel
 
 
@@ -18,12 +18,15 @@ def place_chances(pooled: Panel, n: int) -> pl.DataFrame:
     `top` is the chance of that place or better. A field of fewer than `n` gets all its places.
     """
     if n < 1:
-        raise InputError(f"--places is {n}.", "Give a whole number from 1 up.")
+        raise InputError(worded("--places is {n}.", n=n), "Give a whole number from 1 up.")
     unfit = pooled.questions["question"].filter((pooled.winners > 1) | pooled.numeric).to_list()
     if unfit:
         raise InputError(
-            f"--places needs the chances of one winner, unlike the forecast of {some(unfit)}.",
-            "Leave --places out, or leave those questions out with --where.",
+            worded(
+                "--places needs the chances of one winner, unlike the forecast of {names}.",
+                names=some(unfit),
+            ),
+            worded("Leave --places out, or leave those questions out with --where."),
         )
     races = [chances(pooled.cells[a:b], min(n, b - a)) for a, b in pairwise(pooled.slots.tolist())]
     starts = ragged.starts_of(np.minimum(pooled.width, n)[pooled.slot_question])

@@ -2,12 +2,12 @@
 
 import numpy as np
 import polars as pl
-from scipy.special import stdtrit
 
 from voxpop.jobs.fuse.scores import rate
 from voxpop.jobs.fuse.vintages import Vintages
 from voxpop.jobs.fuse.walk_forward import Round
 from voxpop.kernels.arrays import BoolArray, FloatArray, IntArray
+from voxpop.kernels.intervals import student
 from voxpop.timeline.panel import to_datetimes
 
 # An outbreak starts after this many periods at or below the threshold. An alarm within as many
@@ -88,7 +88,7 @@ def judged(
     quiet = ~reached & (origins + CALM <= np.flatnonzero(~np.isnan(actual))[-1])
     lead, reach = leads.mean() if len(leads) else np.nan, np.nan
     if len(leads) > 1:
-        reach = stdtrit(len(leads) - 1, 0.975) * leads.std(ddof=1) / np.sqrt(len(leads))
+        reach = student(len(leads) - 1) * leads.std(ddof=1) / np.sqrt(len(leads))
     return (
         len(starts),
         len(leads),

@@ -2,10 +2,11 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from numbers import Integral
+from typing import Unpack
 
 import numpy as np
 import polars as pl
@@ -18,9 +19,10 @@ from voxpop.jobs.fuse.vintages import vintages
 from voxpop.jobs.fuse.walk_forward import walk
 from voxpop.jobs.fuse.window import LEAST_STREAM, LEAST_TARGET, MOST_SILENCE
 from voxpop.kernels.checks import choice
-from voxpop.notes import count, listed_names, some
-from voxpop.options import Moment, Source
+from voxpop.notes import Note, count, listed_names, some, worded
+from voxpop.options import Moment, Options, Source, checked, for_reading
 from voxpop.pipeline.result import Result
+from voxpop.pipeline.selection import moments
 from voxpop.readers.streams import read_streams
 from voxpop.tables import parse_time
 from voxpop.tables.streams import find_stream
@@ -57,13 +59,7 @@ def fuse(
     levels: Numbers = None,
     method: str = "market",
     by: str | None = None,
-    as_of: Moment | None = None,
-    seed: int = 0,
-    columns: Mapping[str, str] | None = None,
-    ignore: Sequence[str] = (),
-    date_order: str | None = None,
-    decimal: str | None = None,
-    strict: bool = False,
+    **options: Unpack[Options],
 ) -> Result:
     """Walk-forward forecasts of `target`: `time, value, low, high` (90%), `horizon, actual`.
 
@@ -73,28 +69,24 @@ def fuse(
     `outcomes`; with levels or a threshold `forecasts`, `agent_forecasts` and `level_outcomes`;
     with a threshold `alerts` and `warnings`.
     """
+    options = checked(options, "fuse")
+    date_order, seed = options.get("date_order"), options.get("seed", 0)
     first, last = _micros(start, date_order, ALWAYS), _micros(end, date_order, NEVER)
     if first > last:
-        raise InputError("--from is after --to.", "Swap them.")
+        raise InputError(worded("--from is after --to."), "Swap them.")
     horizon, lag = _steps(horizon, "horizon", 0), _steps(lag, "lag", 1)
     threshold = None if threshold is None else _numbers([threshold], "threshold")[0]
     shares, cuts = _numbers(quantiles, "quantiles"), _numbers(levels, "levels")
     for share in (share for share in shares if not 0 < share < 1):
-        raise InputError(f"--quantiles holds {share:g}.", "Give levels between 0 and 1.")
+        raise InputError(
+            worded("--quantiles holds {share:g}.", share=share), "Give levels between 0 and 1."
+        )
     method = choice(method, market.METHODS, "method")
 
-    read = read_streams(
-        source,
-        by=by,
-        columns=columns,
-        ignore=ignore,
-        date_order=date_order,
-        decimal=decimal,
-        strict=strict,
-    )
+    read = read_streams(source, by=by, **for_reading(options))
     target, notes = find_stream(read.table, target, read.notes), list(read.notes)
     request = Request(target, first, last, horizon, lag, threshold, shares, cuts, method, seed)
-    table = _known(read.table, None if as_of is None else parse_time(as_of, date_order), notes)
+    table = _known(read.table, moments(options)[0], notes)
     found, skipped = defaultdict(list), []
     for (region,), rows in table.sort("region").group_by("region", maintain_order=True):
         try:
@@ -107,13 +99,16 @@ def fuse(
             found[name].append(part.with_columns(region=pl.lit(region)) if named else part)
     if not found:
         raise skipped[0][1]
-    notes += [f'Left out "{region}". {error.rule}' for region, error in skipped]
+    notes += [
+        Note("left out", 'Left out "{region}". {rule}', region=region, rule=error.rule)
+        for region, error in skipped
+    ]
 
     parts = {name: pl.concat(tables) for name, tables in found.items()}
     table = parts.pop("table")
-    notes += map(str, page.verdicts(parts["scores"], method))
+    notes += (finding.note for finding in page.verdicts(parts["scores"], method))
     if by and table["region"].n_unique() > page.REGIONS:
-        notes.append("--show scores gives the figures of every region.")
+        notes.append(Note("advice", "`--show scores` gives the figures of every region."))
     return Result(
         title=f"Nowcast of {target}",
         table=table,
@@ -125,7 +120,7 @@ def fuse(
 
 
 def _region(
-    rows: pl.DataFrame, region: str | None, asked: Request, notes: list[str]
+    rows: pl.DataFrame, region: str | None, asked: Request, notes: list[Note]
 ) -> dict[str, pl.DataFrame]:
     if (known := rows.filter(stream=asked.target)["time"].n_unique()) < LEAST_TARGET:
         raise NothingLeft(
@@ -140,7 +135,7 @@ def _region(
     made = [f for played in rounds for f in played.forecasts if first <= f.period <= last]
     if not made:
         raise NothingLeft(
-            f'No period is left to forecast for "{asked.target}".', "Check --from and --to."
+            f'No period is left to forecast for "{asked.target}".', worded("Check --from and --to.")
         )
     made.sort(key=lambda forecast: (forecast.period, forecast.horizon))
     rounds = [played for played in rounds if played.forecasts[0].origin >= first] or rounds[-1:]
@@ -148,21 +143,42 @@ def _region(
     place = "" if region is None else f"{region}: "
     if streams.between:
         notes.append(
-            f"{place}Averaged {count(streams.between, 'value')} dated between the target's periods "
-            "into the period that followed."
+            Note(
+                "method",
+                "{place}Averaged {values} dated between the target's periods into the period that "
+                "followed.",
+                place=place,
+                values=count(streams.between, "value"),
+            )
         )
     idle = np.array(streams.names[1:])[~np.any([r.sources[1:] for r in rounds], axis=0)]
     if len(idle):
         notes.append(
-            f"{place}Made no use of {count(len(idle), 'stream')} ({some(idle.tolist())}): "
-            f"constant, under {LEAST_STREAM} values, silent for over {MOST_SILENCE} periods, or "
-            "among the weakest of many."
+            Note(
+                "unused",
+                "{place}Made no use of {streams} ({names}): constant, under {least_stream} "
+                "values, silent for over {most_silence} periods, or among the weakest of many.",
+                place=place,
+                streams=count(len(idle), "stream"),
+                names=some(idle.tolist()),
+                least_stream=LEAST_STREAM,
+                most_silence=MOST_SILENCE,
+            )
         )
     for name, period, value, low, high in streams.outliers(rounds[-1].forecasts[0].origin):
         notes.append(
-            f'{place}The newest value of "{name}", {value:g} for '
-            f"{to_datetimes(times[[period]])[0]:%Y-%m-%d}, is far outside its earlier {low:g} to "
-            f"{high:g}. Check it: the latest forecasts may rest on it."
+            Note(
+                "caution",
+                '{place}The newest value of "{name}", {value:g} for {day:%Y-%m-%d}, is '
+                "far outside its earlier {low:g} to {high:g}. Check it: the latest forecasts may "
+                "rest on it.",
+                place=place,
+                name=name,
+                value=value,
+                day=to_datetimes(times[[period]])[0],
+                low=low,
+                high=high,
+            )
         )
 
     tables = output.Layout(streams, made, region)
@@ -178,7 +194,7 @@ def _region(
     return parts | (tables.levels(asked.method, cuts) if cuts else {})
 
 
-def _known(table: pl.DataFrame, as_of: datetime | None, notes: list[str]) -> pl.DataFrame:
+def _known(table: pl.DataFrame, as_of: datetime | None, notes: list[Note]) -> pl.DataFrame:
     for row in table.filter(pl.col("value").abs() > LARGEST).head(1).iter_rows(named=True):
         raise InputError(
             f'For {row["time"]:%Y-%m-%d}, "{row["stream"]}" is {row["value"]:g}.',
@@ -188,9 +204,15 @@ def _known(table: pl.DataFrame, as_of: datetime | None, notes: list[str]) -> pl.
         return table
     known = table.filter(pl.max_horizontal("time", "available_at") <= as_of)
     if not len(known):
-        raise InputError("Nothing was known by --as-of.", "Give a later time.")
+        raise InputError(worded("Nothing was known by --as-of."), "Give a later time.")
     if later := len(table) - len(known):
-        notes.append(f"Left out {count(later, 'value')} that came after --as-of.")
+        notes.append(
+            Note(
+                "left out",
+                "Left out {values} that came after --as-of.",
+                values=count(later, "value"),
+            )
+        )
     return known
 
 
@@ -201,7 +223,8 @@ def _micros(moment: Moment | None, order: str | None, default: int) -> int:
 def _steps(value: object, name: str, least: int) -> int:
     if not (isinstance(value, Integral) and least <= int(value) <= MOST_STEPS):
         raise InputError(
-            f"--{name} is {value}.", f"Give a whole number of periods from {least} to {MOST_STEPS}."
+            worded("--{name} is {value}.", name=name, value=value),
+            f"Give a whole number of periods from {least} to {MOST_STEPS}.",
         )
     return int(value)
 
@@ -215,6 +238,7 @@ def _numbers(given: Numbers, name: str) -> list[float]:
     if not all(abs(number) <= LARGEST for number in numbers) or len(numbers) > MOST_CUTS:
         several = f"up to {MOST_CUTS} numbers with commas between"
         raise InputError(
-            f"--{name} is {some(texts)}.", f"Give {'a number' if name == 'threshold' else several}."
+            worded("--{name} is {names}.", name=name, names=some(texts)),
+            f"Give {'a number' if name == 'threshold' else several}.",
         )
     return numbers

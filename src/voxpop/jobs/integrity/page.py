@@ -4,6 +4,7 @@ import polars as pl
 
 from voxpop.display import charts
 from voxpop.display.sections import CHARTED_ROWS, Section
+from voxpop.notes import worded
 
 TITLE = "Accounts to check"
 
@@ -13,10 +14,10 @@ def sections(summary: str, table: pl.DataFrame) -> list[Section]:
         return [Section(TITLE, [summary])]
     kinds = table.group_by("kind").len().sort(-pl.col("len").cast(pl.Int64), "kind")
     tally = ", ".join(f"{kind} {number:,}" for kind, number in kinds.rows())
-    text = (
-        "A score of 6 means that an honest account would show as much about once in a million, "
-        "under a simple model of chance. Times are UTC. To see what changes without these "
-        "accounts, save the table and give it to --exclude."
+    text = worded(
+        "A score of 6 means that an honest account would show as much about once in a "
+        "million, under a simple model of chance. Times are UTC. To see what changes without "
+        "these accounts, save the table and give it to --exclude."
     )
     drawn = [
         charts.intervals(

@@ -19,13 +19,11 @@ from voxpop.jobs.integrity.marking_the_close import pushes
 from voxpop.jobs.integrity.page import sections
 from voxpop.jobs.integrity.wash_trading import partners
 from voxpop.kernels.arrays import BoolArray
-from voxpop.notes import count
-from voxpop.options import Options, Source, checked, for_reading
+from voxpop.notes import Note, count, worded
+from voxpop.options import Options, Source, checked
 from voxpop.pipeline.result import Result, finished
-from voxpop.pipeline.selection import Selection
-from voxpop.pipeline.study import Study, input_files
+from voxpop.pipeline.study import Study
 from voxpop.pipeline.to_forecasts import crowd_rows
-from voxpop.readers import read
 from voxpop.timeline.cutoffs import CLOSE
 from voxpop.timeline.panel import SOURCES
 from voxpop.tradelog.arrays import Tape
@@ -40,10 +38,7 @@ def integrity(source: Source, **options: Unpack[Options]) -> Result:
     6 means that an honest account would show as much about once in 10⁶, under a simple model of
     chance. An account has one row; the part `leads` has a row for each of its leads.
     """
-    options = checked(options)
-    data = read(source, **for_reading(options))
-    inputs = input_files(source, options, data)
-    return find_leads(Study(data, Selection.of(data, options), pl.DataFrame(), inputs), options)
+    return find_leads(Study.read(source, options), checked(options))
 
 
 def find_leads(study: Study, options: Options) -> Result:
@@ -53,15 +48,21 @@ def find_leads(study: Study, options: Options) -> Result:
     if not searches:
         raise InputError(
             "The input holds no trades, forecasts or ballots by named accounts.",
-            "Run voxpop check on it to see what was read.",
+            worded("Run `voxpop check` on it to see what was read."),
         )
     accounts = pl.concat([names for names, _ in searches]).n_unique()
     leads = tabulate(lead for _, found in searches for lead in found)
     table = leads.unique("forecaster", keep="first", maintain_order=True)
-    summary = f"Flagged {len(table):,} of {count(accounts, 'account')}. " + (
-        "A flag is a lead to check, not a verdict."
-        if len(table)
-        else "Nothing stands out from chance, which does not prove that all is well."
+    summary = Note(
+        "finding",
+        "Flagged {flagged:,} of {accounts}. "
+        + (
+            "A flag is a lead to check, not a verdict."
+            if len(table)
+            else "Nothing stands out from chance, which does not prove that all is well."
+        ),
+        flagged=len(table),
+        accounts=count(accounts, "account"),
     )
     study.notes.append(summary)
     return finished(study, "Integrity", table, lambda: sections(summary, table), leads=leads)
@@ -81,7 +82,7 @@ def _in_trades(study: Study) -> list[Search]:
     selection = study.selection
     rows = _usable(study, selection.apply(study.data.trades.table, after_close=True))
     if rows["forecaster"].is_null().all():
-        study.notes.append("The trades name no trader, so they were not searched.")
+        study.notes.append(Note("unused", "The trades name no trader, so they were not searched."))
         return []
     progress.say("Searching the trades", 0, 3)
     deals = read_deals(Tape.of(rows, selection.record, selection.outcomes, None, []), rows)
@@ -135,7 +136,11 @@ def _usable(study: Study, rows: pl.DataFrame) -> pl.DataFrame:
     if selection.since is not None:
         early = selection.record.filter(selection.since > CLOSE)
         kept = rows.join(early, "question", "anti", maintain_order="left")
-        study.notes.append(f"Left out {count(len(rows) - len(kept), 'row')} by --since.")
+        study.notes.append(
+            Note(
+                "left out", "Left out {rows} by --since.", rows=count(len(rows) - len(kept), "row")
+            )
+        )
         rows = kept
     if not len(rows):
         raise selection.nothing_left()

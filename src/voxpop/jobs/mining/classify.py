@@ -15,11 +15,11 @@ from voxpop.jobs.mining.learning.learner import METHODS, Learner
 from voxpop.jobs.mining.learning.metrics import Trial
 from voxpop.jobs.mining.learning.svm import SAMPLING
 from voxpop.jobs.mining.parts import shared_out
-from voxpop.jobs.mining.telemetry import Telemetry, TelemetryOptions
+from voxpop.jobs.mining.telemetry import Telemetry
 from voxpop.kernels.arrays import FloatArray, IntArray
 from voxpop.kernels.checks import choice
-from voxpop.notes import count, some
-from voxpop.options import Source
+from voxpop.notes import Note, count, some, worded
+from voxpop.options import Options, Source
 from voxpop.pipeline.result import Result
 from voxpop.tables.headings import find
 
@@ -103,7 +103,7 @@ def classify(
     apply: Source | None = None,
     positive: str | None = None,
     method: str = "auto",
-    **options: Unpack[TelemetryOptions],
+    **options: Unpack[Options],
 ) -> Result:
     """`player, probability, reason`: the chance that the `target` is yes, or its rarer class.
 
@@ -117,14 +117,23 @@ def classify(
     rows, notes, seed = _players(telemetry, target, group), telemetry.notes, telemetry.seed
     if group and options.get("id") and find(group, [options["id"] or ""]):
         group = None
-    target, group = _column(rows, target, "--target"), group and _column(rows, group, "--group")
+    target, group = (
+        _column(rows, target, worded("--target")),
+        group and _column(rows, group, worded("--group")),
+    )
     if target in ("player", group):
         raise InputError("The target cannot be the id or the group.", column=target)
     labels = Target.of(rows[target], positive)
     known = labels.code >= 0
     further = [name for name in rows.columns if name not in ("player", target, group)]
     if further and options.get("as_of") is not None:
-        notes.append(f"Did not learn from {some(further, 8)}, which may be later than --as-of.")
+        notes.append(
+            Note(
+                "unused",
+                "Did not learn from {names}, which may be later than --as-of.",
+                names=some(further, 8),
+            )
+        )
         further = []
     encoding, plan = Encoding.of([rows[name].filter(known) for name in further], notes), None
     if telemetry.events is not None and telemetry.end is not None:
@@ -148,13 +157,25 @@ def classify(
         found = classifier.predict(unknown)
         if apply is None:
             found = merged([tried, found], np.argsort(~known, kind="stable"))
-            notes.append(f"Predicted {count(len(unknown), 'row')} with no {target} from the rest.")
+            notes.append(
+                Note(
+                    "finding",
+                    "Predicted {rows} with no {target} from the rest.",
+                    rows=count(len(unknown), "row"),
+                    target=target,
+                )
+            )
 
     trial = _trial(tried, cases)
     parts = {"reasons": classifier.learners[0].ranking(tried.weight)} | trial.of_chances(seed)
     binary = len(labels.classes) == 2
     what = f'chance that {target} is "{labels.classes[1]}"' if binary else f"likeliest {target}"
-    summary = f"This is the {what}, for {count(len(rows), 'player')}."
+    summary = Note(
+        "method",
+        "This is the {what}, for {players}.",
+        what=what,
+        players=count(len(rows), "player"),
+    )
     whole = f", with each {group} kept whole" if group else ""
     test = page.Test(
         f"Tested on {count(len(cases), 'row')} by cross-validation{whole}",
@@ -166,7 +187,13 @@ def classify(
     if not binary:
         parts["reasons"] = parts["reasons"].drop("direction")
         right = np.mean(tried.chances.argmax(axis=1) == cases.y)
-        notes.append(f"The likeliest class was right for {right:.1%} of those rows.")
+        notes.append(
+            Note(
+                "finding",
+                "The likeliest class was right for {right:.1%} of those rows.",
+                right=right,
+            )
+        )
     table, title = _table(rows["player"], found, labels.classes), f"Classifying {target}"
     return telemetry.result(title, table, lambda: page.page(table, summary, test, parts), **parts)
 
@@ -210,11 +237,19 @@ def _matrix(
     if plan is None:
         return encoding.matrix(rows)
     if telemetry.events is None or telemetry.end is None:
-        raise InputError("The model learned from events too.", "Give --apply a log as well.")
+        raise InputError(
+            "The model learned from events too.", worded("Give --apply a log as well.")
+        )
     played = player_features(telemetry.events, telemetry.end, plan)
     played = rows.select("player").join(played, "player", "left", maintain_order="left")
     if absent := played["events"].null_count():
-        telemetry.notes.append(f"The log has no event of {count(absent, 'player')} in the table.")
+        telemetry.notes.append(
+            Note(
+                "caution",
+                "The log has no event of {players} in the table.",
+                players=count(absent, "player"),
+            )
+        )
     return np.hstack([encoding.matrix(rows), as_matrix(played.drop("player").to_numpy())])
 
 
@@ -260,7 +295,9 @@ def out_of_fold(
         if len(np.unique(fold[cases.y == code])) < 2:
             raise InputError(
                 f'Too few rows or groups have the class "{name}" to both learn and test it.',
-                "Label more of them, merge it with another class, or leave it out with --where.",
+                worded(
+                    "Label more of them, merge it with another class, or leave it out with --where."
+                ),
             )
     pieces = []
     for held in np.unique(fold):

@@ -14,10 +14,11 @@ from voxpop.errors import InputError
 from voxpop.jobs.mining import feature_loops, parts
 from voxpop.jobs.mining.feature_loops import WINDOWS
 from voxpop.jobs.mining.parts import shared_out
-from voxpop.jobs.mining.telemetry import Telemetry, TelemetryOptions
+from voxpop.jobs.mining.telemetry import Telemetry
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import FloatArray, IntArray
-from voxpop.options import Source
+from voxpop.notes import Note, worded
+from voxpop.options import Options, Source
 from voxpop.pipeline.result import Result
 
 RHYTHM = {
@@ -265,12 +266,14 @@ def payments(names: Sequence[str]) -> list[str]:
 
 
 @shared_out
-def features(source: Source, **options: Unpack[TelemetryOptions]) -> Result:
+def features(source: Source, **options: Unpack[Options]) -> Result:
     """A row for each player, from the events before `as_of`. The part `glossary` explains them."""
     telemetry = Telemetry.of(source, options)
     table = player_features(*events_of(telemetry, "features"))
     if telemetry.players is not None:
-        telemetry.notes.append("The features come from the events, and not the table of players.")
+        telemetry.notes.append(
+            Note("method", "The features come from the events, and not the table of players.")
+        )
     values = table.drop("player")
     glossary = pl.DataFrame(
         {
@@ -289,8 +292,10 @@ def events_of(telemetry: Telemetry, verb: str) -> tuple[pl.LazyFrame, datetime]:
     if telemetry.events is None or telemetry.end is None:
         raise InputError(
             f"mine {verb} needs a log of events, with the columns player and time.",
-            "Name them with --id and --column time=HEADING. For a table with a row per player "
-            "and a label, use classify.",
+            worded(
+                "Name them with --id and `--column time=HEADING`. For a table with a row per "
+                "player and a label, use classify."
+            ),
         )
     return telemetry.events, telemetry.end
 

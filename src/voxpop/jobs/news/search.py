@@ -7,7 +7,7 @@ from scipy import special
 from voxpop.jobs.news.series import Histories
 from voxpop.jobs.news.steps import lasting_steps
 from voxpop.kernels.arrays import BoolArray, FloatArray
-from voxpop.notes import count, some
+from voxpop.notes import Note, count, some
 from voxpop.timeline.panel import to_datetimes
 
 MARKET = ["question", "forecaster", "crowd"]
@@ -57,30 +57,50 @@ def by_day(jumps: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def coverage(prices: Histories, jumps: pl.DataFrame, false_alarms: float) -> list[str]:
+def coverage(prices: Histories, jumps: pl.DataFrame, false_alarms: float) -> list[Note]:
     """What was searched and found, and how much of it chance could explain."""
     long = searchable(prices)
     searched, short = (prices.about.filter(mark).unique(MARKET) for mark in (long, ~long))
     by_chance = round(false_alarms * len(searched), 2)
     notes = [
-        f"Found {count(len(jumps), 'lasting jump')} in {jumps.n_unique(MARKET):,} of "
-        f"{len(searched):,} series. Random walks would raise a false alarm in up to "
-        f"{false_alarms * 100:g}% of series, or {by_chance:,g} of these."
+        Note(
+            "finding",
+            "Found {jumps} in {moved:,} of {searched:,} series. Random walks would raise a false "
+            "alarm in up to {percent:g}% of series, or {by_chance:,g} of these.",
+            jumps=count(len(jumps), "lasting jump"),
+            moved=jumps.n_unique(MARKET),
+            searched=len(searched),
+            percent=false_alarms * 100,
+            by_chance=by_chance,
+        )
     ]
     if len(short):
         notes.append(
-            f"Did not search {len(short):,} series with under {LEAST_PRICES} observations, "
-            f"on {some(short['question'].unique().sort().to_list())}."
+            Note(
+                "unused",
+                "Did not search {number:,} series with under {least_prices} observations, on "
+                "{names}.",
+                number=len(short),
+                least_prices=LEAST_PRICES,
+                names=some(short["question"].unique().sort().to_list()),
+            )
         )
     if crowds := int(searched["crowd"].sum()):
         notes.append(
-            f"On {count(crowds, 'question')}, followed the mean of the people's standing "
-            "forecasts. --source-kind market follows each forecaster instead."
+            Note(
+                "method",
+                "On {questions}, followed the mean of the people's standing forecasts. "
+                "`--source-kind market` follows each forecaster instead.",
+                questions=count(crowds, "question"),
+            )
         )
     if doubtful := int((~jumps["confirmed"]).sum()):
         notes.append(
-            f"Could not confirm {count(doubtful, 'jump')} on a series' last step, "
-            "which may yet prove a spike."
+            Note(
+                "caution",
+                "Could not confirm {jumps} on a series' last step, which may yet prove a spike.",
+                jumps=count(doubtful, "jump"),
+            )
         )
     return notes
 

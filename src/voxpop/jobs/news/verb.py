@@ -10,7 +10,7 @@ from voxpop.jobs.news import search
 from voxpop.jobs.news.page import sections
 from voxpop.jobs.news.series import histories
 from voxpop.jobs.news.terms import explain
-from voxpop.notes import count, some
+from voxpop.notes import Note, count, some, worded
 from voxpop.options import Options, Source
 from voxpop.pipeline.result import Result, finished
 from voxpop.pipeline.study import Study
@@ -32,7 +32,8 @@ def news(
     """
     if not 0 < false_alarms < 1:
         raise InputError(
-            f"--false-alarms is {false_alarms:g}.", "Give a chance between 0 and 1, such as 0.05."
+            worded("--false-alarms is {false_alarms:g}.", false_alarms=false_alarms),
+            "Give a chance between 0 and 1, such as 0.05.",
         )
     study = Study.of(source, options)
     if texts is None:
@@ -40,8 +41,7 @@ def news(
     dated = read_texts(texts, options.get("date_order"), options.get("strict", False), study.notes)
     files = [str(path) for path in expand(texts)]
     # A folder of prices may hold the texts too, and they were not skipped after all.
-    skipped = tuple(f'"{file}": skipped' for file in files)
-    study.notes[:] = [note for note in study.notes if not note.startswith(skipped)]
+    study.notes[:] = [n for n in study.notes if n.kind != "skipped file" or {*n.files} - {*files}]
     result = find_news(study, dated, false_alarms)
     return replace(result, inputs=(*result.inputs, *files))
 
@@ -58,7 +58,9 @@ def find_news(
     if texts is not None:
         jumps, parts["terms"] = explain(jumps, _usable(study, texts))
         if silent := jumps["text"].null_count():
-            remarks.append(f"No text is dated near {count(silent, 'jump')}.")
+            remarks.append(
+                Note("finding", "No text is dated near {jumps}.", jumps=count(silent, "jump"))
+            )
     study.notes.extend([*remarks, summary])
     table = jumps.select(*LEADING, pl.exclude(*LEADING, "series", "period", "crowd"))
     days = search.by_day(jumps)
@@ -82,23 +84,35 @@ def _timed(study: Study) -> Panel:
     if untimed := int((panel.time == ALWAYS).sum()):
         if untimed == len(panel.time):
             raise InputError("Jumps need times, and the forecasts have none.", "Add a time column.")
-        study.notes.append(f"Left out {count(untimed, 'forecast')} with no time.")
+        study.notes.append(
+            Note(
+                "left out",
+                "Left out {forecasts} with no time.",
+                forecasts=count(untimed, "forecast"),
+            )
+        )
         panel = panel.keep(panel.time != ALWAYS)
     panel = panel.where(study.shown(panel))
     if not len(panel):
-        raise InputError("No question is left to search.", "Check --since and --where.")
+        raise InputError("No question is left to search.", worded("Check --since and --where."))
     return panel
 
 
 def _usable(study: Study, texts: pl.DataFrame) -> pl.DataFrame:
     as_of = study.selection.as_of
     if as_of is not None and (later := int((texts["time"] > as_of).sum())):
-        study.notes.append(f"Left out {count(later, 'text')} dated after --as-of.")
+        study.notes.append(
+            Note("left out", "Left out {texts} dated after --as-of.", texts=count(later, "text"))
+        )
         texts = texts.filter(pl.col("time") <= as_of)
     strangers = texts.drop_nulls("question").join(study.selection.record, "question", "anti")
     if len(strangers):
         study.notes.append(
-            f"Left out {count(len(strangers), 'text')} on questions with no prices: "
-            f"{some(strangers['question'].unique().sort().to_list())}."
+            Note(
+                "left out",
+                "Left out {texts} on questions with no prices: {names}.",
+                texts=count(len(strangers), "text"),
+                names=some(strangers["question"].unique().sort().to_list()),
+            )
         )
     return texts

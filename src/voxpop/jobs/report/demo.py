@@ -11,6 +11,7 @@ from voxpop.errors import InputError
 from voxpop.jobs.fuse.verb import fuse
 from voxpop.jobs.report.verb import report
 from voxpop.kernels.checks import choice
+from voxpop.notes import Note
 from voxpop.pipeline.result import Result, write_table
 from voxpop.samples import epidemic
 from voxpop.samples.bookmakers import league
@@ -21,7 +22,9 @@ from voxpop.samples.pick_six import pick_six
 from voxpop.samples.telemetry import play
 from voxpop.samples.traders import exchange
 
-SIMULATED = "All of this data is simulated. No figure here describes real people or events."
+SIMULATED = Note(
+    "caution", "All of this data is simulated. No figure here describes real people or events."
+)
 
 # Each takes a seed, and gives its tables by file name.
 GAMES: dict[str, Callable[..., dict[str, pl.DataFrame]]] = {

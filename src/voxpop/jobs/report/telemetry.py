@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, cast
 
 import polars as pl
 
@@ -14,8 +13,9 @@ from voxpop.jobs.mining.churn.verb import churn
 from voxpop.jobs.mining.overview.verb import overview
 from voxpop.jobs.mining.rules.verb import rules
 from voxpop.jobs.mining.segments.verb import segments
-from voxpop.jobs.mining.telemetry import Telemetry, TelemetryOptions
-from voxpop.options import Options, Source
+from voxpop.jobs.mining.telemetry import Telemetry
+from voxpop.notes import Note, worded
+from voxpop.options import Options, Source, only_for
 from voxpop.pipeline.result import Result
 
 LISTED = 10
@@ -30,10 +30,7 @@ _TITLES = {
 
 def report(source: Source, by: str | None, options: Options) -> Result:
     """`overview`, with `churn`, `segments`, `anomalies` and `rules` as further parts."""
-    given: dict[str, Any] = dict(options)
-    for name in given.keys() - TelemetryOptions.__optional_keys__:
-        raise InputError(f"--{name.replace('_', '-')} does not apply to events.", "Leave it out.")
-    telemetry = Telemetry.of(source, cast(TelemetryOptions, given))
+    telemetry = Telemetry.of(source, only_for("mine", options, "events"))
     summary = overview(telemetry, by=by)
     jobs: dict[str, Callable[[Telemetry], Result]] = {
         "churn": churn,
@@ -51,7 +48,7 @@ def report(source: Source, by: str | None, options: Options) -> Result:
             found[name] = job(telemetry)
             notes += found[name].notes
         except InputError as error:
-            notes.append(f"Left out {name}. {error.rule}")
+            notes.append(Note("left out", "Left out {name}. {rule}", name=name, rule=error.rule))
 
     def describe() -> list[Section]:
         briefs = (section for name, one in found.items() for section in _brief(name, one))
@@ -73,7 +70,11 @@ def _brief(name: str, result: Result) -> list[Section]:
     for section in result.describe():
         table, title = section.table, _TITLES.get(section.title, section.title)
         if table is not None and "player" in table.columns and len(table) > LISTED:
-            more = f"The first {LISTED} are listed. For everyone, run voxpop mine {name}."
+            more = worded(
+                "The first {listed} are listed. For everyone, run `voxpop mine {name}`.",
+                listed=LISTED,
+                name=name,
+            )
             section = replace(section, table=table.head(LISTED), text=[*section.text, more])
         sections.append(replace(section, title=title))
     return sections

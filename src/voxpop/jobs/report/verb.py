@@ -1,14 +1,13 @@
 """`report`: every job that the data allows, on one page."""
 
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 
 from voxpop import progress
 from voxpop.display import sections
 from voxpop.display.sections import Finding
-from voxpop.errors import InputError
 from voxpop.evaluation.methods import main_loss
 from voxpop.jobs.forecast import backtest as backtesting
 from voxpop.jobs.forecast import forecast, page
@@ -17,7 +16,7 @@ from voxpop.jobs.integrity import verb as integrity
 from voxpop.jobs.news import verb as news
 from voxpop.jobs.score import calibration, pick_six, prices, score
 from voxpop.jobs.traders import verb as traders
-from voxpop.options import Options, Source, checked, for_reading
+from voxpop.options import Options, Source, checked, for_reading, only_for
 from voxpop.pipeline.result import Result, finished
 from voxpop.pipeline.selection import said
 from voxpop.pipeline.study import Study
@@ -27,7 +26,6 @@ from voxpop.timeline.panel import ALWAYS, Panel
 
 # A few sources that each move this often on a question are treated as markets.
 MOST_MARKETS, LEAST_UPDATES = 5, 10
-STREAM_OPTIONS = {"as_of", "since", "seed", "columns", "ignore", "date_order", "decimal", "strict"}
 UNTESTED = Finding(
     "These forecasts are untested.",
     "No question has resolved, so there is no evidence yet of how far to trust the pool.",
@@ -44,14 +42,10 @@ def report(
     `traders` and `integrity`. For streams, name the `target`, and the result is `fuse`'s.
     For events or a table of players, it is `mine.overview`'s, with the other mining jobs as parts.
     """
-    if target is not None:
-        given: dict[str, Any] = dict(checked(options))
-        for name in given.keys() - STREAM_OPTIONS:
-            raise InputError(
-                f"--{name.replace('_', '-')} does not apply to streams.", "Leave it out."
-            )
-        return fuse(source, target, by=by, start=given.pop("since", None), **given)
     options = checked(options)
+    if target is not None:
+        start = options.pop("since", None)
+        return fuse(source, target, by=by, start=start, **only_for("fuse", options, "streams"))
     if is_large_log(source):
         return _of_telemetry(source, by, options)
     data = read(source, **for_reading(options))

@@ -7,9 +7,11 @@ import polars as pl
 from voxpop.display import charts
 from voxpop.display.sections import CHARTED_ROWS, Section, labels
 from voxpop.jobs.forecast.page import LOSSES, error_chart
-from voxpop.notes import count
+from voxpop.notes import Note, count
 
-NO_PERCENT = "percent_error is undefined for anyone who forecast a question whose truth was 0."
+NO_PERCENT = Note(
+    "caution", "percent_error is undefined for anyone who forecast a question whose truth was 0."
+)
 
 GAME = (
     "A pick earns 10 points for the right place, and 6, 4, 3, 2 or 1 for being one to five places "

@@ -15,12 +15,10 @@ from voxpop.extraction.ballots.counting import FIXED
 from voxpop.extraction.ballots.standing import standing
 from voxpop.jobs.score import page
 from voxpop.kernels.arrays import FloatArray
-from voxpop.notes import count, some
-from voxpop.options import Options, Source, checked, for_reading
+from voxpop.notes import Note, count, some
+from voxpop.options import Options, Source
 from voxpop.pipeline.result import Result, finished
-from voxpop.pipeline.selection import Selection
 from voxpop.pipeline.study import Study, labelled
-from voxpop.readers import read
 from voxpop.timeline.assemble import assemble
 from voxpop.timeline.panel import Panel
 
@@ -41,7 +39,7 @@ def pick_six(
     places off, and nothing below sixth. `per_question` gives `forecaster, question, score`.
     """
     carry_over = options.get("carry_over", False)
-    return rank_players(_read(source, options), min_questions, per_question, by, carry_over)
+    return rank_players(Study.read(source, options), min_questions, per_question, by, carry_over)
 
 
 def consensus(source: Source, **options: Unpack[Options]) -> Result:
@@ -50,7 +48,7 @@ def consensus(source: Source, **options: Unpack[Options]) -> Result:
     The table is `kind, against, difference, low, high, p_value, questions, points, rival_points`.
     """
     rules, carry_over = options.get("ballot_rule"), options.get("carry_over", False)
-    return play_consensus(_read(source, options), rules, carry_over)
+    return play_consensus(Study.read(source, options), rules, carry_over)
 
 
 def rank_players(
@@ -65,7 +63,7 @@ def rank_players(
     panel = _scored(study, ballots)
     tables = []
     for group, wanted in study.groups(panel, by):
-        kept, notes = panel.keep(wanted), list[str]()
+        kept, notes = panel.keep(wanted), list[Note]()
         scores = Scores(kept, _points(kept), higher_is_better=True, least=0.0)
         table = leaderboard(
             scores, min_questions=min_questions, seed=study.selection.seed, notes=notes
@@ -78,7 +76,7 @@ def rank_players(
                 "total": kept.sum_by_forecaster(scores.values),
             }
             table = table.join(pl.DataFrame(totals), "forecaster", maintain_order="left")
-        study.notes.extend(f"{group.item()}: {note}" if by else note for note in notes)
+        study.notes.extend(note.in_group(group.item()) if by else note for note in notes)
         tables.append(labelled(table, group))
     table = pl.concat(tables)
 
@@ -138,15 +136,8 @@ def for_report(study: Study, options: Options) -> dict[str, Result]:
             "pick_six": rank_players(study, carry_over=carry_over),
         }
     except InputError as error:
-        study.notes.append(f"Left out the Pick Six points. {error}")
+        study.notes.append(Note("left out", "Left out the Pick Six points. {error}", error=error))
         return {}
-
-
-def _read(source: Source, options: Options) -> Study:
-    """A study with no forecasts, which the game's points do not need."""
-    options = checked(options)
-    data = read(source, **for_reading(options))
-    return Study(data, Selection.of(data, options), pl.DataFrame())
 
 
 def _with_ballots(study: Study) -> Study:
@@ -171,14 +162,19 @@ def _scored(study: Study, ballots: pl.DataFrame) -> Panel:
     void = outcomes.filter(outcome="void").join(ballots, "question", "semi")
     if names := void["question"].sort().to_list():
         study.notes.append(
-            f"Gave no points for {count(len(names), 'void contest')} ({some(names)})."
+            Note(
+                "unused",
+                "Gave no points for {contests} ({names}).",
+                contests=count(len(names), "void contest"),
+                names=some(names),
+            )
         )
     unordered = unplaced.join(void, "question", "anti")
     if names := unordered.join(ballots, "question", "semi")["question"].sort().to_list():
         problem = f"{count(len(names), 'contest')} ended with no finishing order ({some(names)})"
         if not len(placed):
             raise InputError(f"{problem}.", "Give the outcomes a rank column.")
-        study.notes.append(f"{problem}, and gave no points.")
+        study.notes.append(Note("unused", "{problem}, and gave no points.", problem=problem))
     unpicked = (
         finishes(outcomes)
         .filter(pl.col("finish") <= PLACES)
@@ -187,8 +183,13 @@ def _scored(study: Study, ballots: pl.DataFrame) -> Panel:
     )
     if names := unpicked["outcome"].unique().sort().to_list():
         study.notes.append(
-            f"Nobody picked {count(len(unpicked), 'finisher')} in the first six: {some(names)}. "
-            "Check that they are spelled as on the ballots."
+            Note(
+                "caution",
+                "Nobody picked {finishers} in the first six: {names}. Check that they are spelled "
+                "as on the ballots.",
+                finishers=count(len(unpicked), "finisher"),
+                names=some(names),
+            )
         )
     record = record.join(unplaced, "question", "anti", maintain_order="left")
     panel = assemble(

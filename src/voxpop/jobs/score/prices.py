@@ -15,7 +15,7 @@ from voxpop.extraction.prices import price_sums, usual_payout
 from voxpop.jobs.score import page
 from voxpop.jobs.score.calibration import measure
 from voxpop.kernels import ragged
-from voxpop.notes import count
+from voxpop.notes import Note, count, worded
 from voxpop.options import MOST_GROUPS, Options, Source, after_reading, checked
 from voxpop.pipeline.result import Result, finished
 from voxpop.pipeline.selection import Selection
@@ -50,12 +50,14 @@ def prices(
 
 def by_lead(study: Study, options: Options, leads: Leads = None, buckets: int = 6) -> Result:
     if study.panel.numeric:
-        raise InputError("These forecasts are numbers, and not prices.", "Use voxpop accuracy.")
+        raise InputError(
+            "These forecasts are numbers, and not prices.", worded("Use `voxpop accuracy`.")
+        )
     whole = study.standing.where(study.scorable(study.standing))
     if (markets := len(np.unique(whole.who))) > MOST_GROUPS:
         raise InputError(
             f"The prices come from {markets:,} markets, past the limit of {MOST_GROUPS:,}.",
-            "If the column forecaster names contracts or traders, --ignore it.",
+            worded("If the column forecaster names contracts or traders, --ignore it."),
         )
     timed = (whole.time != ALWAYS).all() and (whole.close != NEVER).any()
     wanted = leads.split(",") if isinstance(leads, str) else leads or LEADS[: 5 if timed else 1]
@@ -66,7 +68,12 @@ def by_lead(study: Study, options: Options, leads: Leads = None, buckets: int = 
         panel = _at_lead(study, options, lead if lead or timed else None)
         if young := len(whole) - (0 if panel is None else len(panel)):
             study.notes.append(
-                f"At {days:g} days, left out {count(young, 'question')} with no price."
+                Note(
+                    "unused",
+                    "At {days:g} days, left out {questions} with no price.",
+                    days=days,
+                    questions=count(young, "question"),
+                )
             )
         if panel is None:
             continue
@@ -76,8 +83,16 @@ def by_lead(study: Study, options: Options, leads: Leads = None, buckets: int = 
             rows.append(labelled(_figures(market, parts), group))
             points.append(labelled(table, group))
     if not rows:
-        raise InputError("No market was open that long before its close.", "Try shorter --leads.")
-    study.notes.append(f"For the log loss, prices are taken as at least {FLOORS['market']}.")
+        raise InputError(
+            "No market was open that long before its close.", worded("Try shorter --leads.")
+        )
+    study.notes.append(
+        Note(
+            "method",
+            "For the log loss, prices are taken as at least {floor}.",
+            floor=FLOORS["market"],
+        )
+    )
     table, calibration, arbitrage = pl.concat(rows), pl.concat(points), _arbitrage(study, options)
     return finished(
         study,

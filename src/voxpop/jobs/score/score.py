@@ -14,6 +14,7 @@ from voxpop.evaluation.scoring_rules import apply_rule, find_rule
 from voxpop.jobs.forecast import page as forecast_page
 from voxpop.jobs.score import page, pick_six
 from voxpop.kernels.checks import spelled
+from voxpop.notes import Note, worded
 from voxpop.options import Options, Source, after_reading, checked, for_reading
 from voxpop.pipeline.result import Result, finished
 from voxpop.pipeline.study import Study, input_files, labelled
@@ -44,7 +45,9 @@ def score(
     )
     if spelled(rule or "") == "pick-six" or (rule is None and data.ballots and not others):
         if over_time or clip is not None:
-            raise InputError("Pick Six points take no --over-time or --clip.", "Leave it out.")
+            raise InputError(
+                worded("Pick Six points take no --over-time or --clip."), "Leave it out."
+            )
         result = pick_six.pick_six(
             data, min_questions=min_questions, per_question=per_question, by=by, **options
         )
@@ -65,16 +68,24 @@ def rank(
     by: str | None = None,
 ) -> Result:
     if over_time and study.selection.lead is not None:
-        raise InputError("--over-time and --lead ask for different things.", "Give one of them.")
+        raise InputError(
+            worded("--over-time and --lead ask for different things."), "Give one of them."
+        )
     panel = study.panel.where(study.scorable(study.panel))
     if rule_name is None and panel.who.min() == panel.who.max():
         rule_name = main_loss(panel)
-        study.notes.append(f"With one forecaster there are no peers, so the rule is {rule_name}.")
+        study.notes.append(
+            Note(
+                "method",
+                "With one forecaster there are no peers, so the rule is {rule_name}.",
+                rule_name=rule_name,
+            )
+        )
     name, rule = find_rule(panel, rule_name)
     over_time = over_time or (rule.against == "peers" and study.selection.lead is None)
     tables = []
     for group, wanted in study.groups(panel, by):
-        notes: list[str] = []
+        notes: list[Note] = []
         scores = apply_rule(
             panel.keep(wanted), rule, over_time=over_time, clip=checked_clip(clip), notes=notes
         )
@@ -85,12 +96,18 @@ def rank(
             table = scores.to_frame().join(table, "forecaster", "semi", maintain_order="left")
         elif panel.numeric:
             table = table.join(accuracy(scores.panel), "forecaster", "left", maintain_order="left")
-        study.notes.extend(f"{group.item()}: {note}" if by else note for note in notes)
+        study.notes.extend(note.in_group(group.item()) if by else note for note in notes)
         tables.append(labelled(table, group))
     table = pl.concat(tables, how="diagonal")
 
     if not len(table) and rule.against in ("peers", "pairs") and min_questions <= 1:
-        study.notes.append(f"Nobody has a peer. Score them alone with --rule {rule.loss}.")
+        study.notes.append(
+            Note(
+                "finding",
+                "Nobody has a peer. Score them alone with `--rule {loss}`.",
+                loss=rule.loss,
+            )
+        )
     if panel.numeric and (panel.truth == 0).any():
         study.notes.append(page.NO_PERCENT)
 
@@ -107,5 +124,7 @@ def rank(
 
 def checked_clip(clip: float | None) -> float:
     if clip is not None and not 0 <= clip < 0.5:
-        raise InputError(f"--clip is {clip}, but it must be from 0 to below 0.5.", "Try 0.001.")
+        raise InputError(
+            worded("--clip is {clip}, but it must be from 0 to below 0.5.", clip=clip), "Try 0.001."
+        )
     return clip or 0.0

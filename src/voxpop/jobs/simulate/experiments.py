@@ -16,6 +16,7 @@ from voxpop.jobs.simulate.settings import Setup
 from voxpop.jobs.simulate.strategies import OWN
 from voxpop.jobs.simulate.streams import LEVELS
 from voxpop.kernels.arrays import FloatArray
+from voxpop.notes import worded
 from voxpop.parallel import Cluster, executor_for
 
 SWEEPS: dict[str, Sequence[float]] = {
@@ -155,7 +156,7 @@ def _check_size(weeks: int, setup: Setup) -> None:
     if (cells := setup.runs * (weeks + setup.training) * setup.agents) > MOST_CELLS:
         raise InputError(
             f"Runs × weeks × agents is {cells:,}, past the limit of {MOST_CELLS:,}.",
-            "Lower --runs or --agents, or choose fewer weeks with --from and --to.",
+            worded("Lower --runs or --agents, or choose fewer weeks with --from and --to."),
         )
 
 

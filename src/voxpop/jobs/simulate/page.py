@@ -8,9 +8,11 @@ from voxpop.display import charts
 from voxpop.display.charts import Spec
 from voxpop.display.sections import Section
 from voxpop.jobs.simulate.settings import Setup
-from voxpop.notes import count
+from voxpop.notes import Note, count
 
-SIMULATED = "The flu season is simulated. No figure here describes real people or events."
+SIMULATED = Note(
+    "caution", "The flu season is simulated. No figure here describes real people or events."
+)
 FOLLOWED, CHARTED_AGENTS = 5, 12
 AXES = {
     "days": "trading days in a market",
@@ -27,22 +29,39 @@ SCORES = {
 }
 
 
-def described(series: pl.DataFrame, setup: Setup, setting: str) -> list[str]:
+def described(series: pl.DataFrame, setup: Setup, setting: str) -> list[Note]:
     """What was run, in words."""
     first, last = series["time"][0], series["time"][-1]
-    oracle = (
+    oracle = Note(
+        "method",
         "Agent a100 knows the truth, so the scores show how fast the market finds an oracle; "
-        "--no-oracle leaves it out."
+        "--no-oracle leaves it out.",
     )
-    delays = (
-        f"{setup.open_weeks} markets are open at once, and the better a stream, the later it comes."
+    delays = Note(
+        "method",
+        "{open_weeks} markets are open at once, and the better a stream, the later it comes.",
+        open_weeks=setup.open_weeks,
     )
     return [
-        f"{count(len(series), 'market')} from {first:%Y-%m-%d} to {last:%Y-%m-%d}, in "
-        f"{count(setup.runs, 'run')}. The agents' streams are simulated: the series plus noise.",
-        oracle if setup.oracle else "No agent knows the truth: the place of a100 is empty.",
+        Note(
+            "method",
+            "{markets} from {first:%Y-%m-%d} to {last:%Y-%m-%d}, in {runs}. The agents' streams "
+            "are simulated: the series plus noise.",
+            markets=count(len(series), "market"),
+            first=first,
+            last=last,
+            runs=count(setup.runs, "run"),
+        ),
+        oracle
+        if setup.oracle
+        else Note("method", "No agent knows the truth: the place of a100 is empty."),
         *[delays] * setup.delays,
-        f"Money by agent is for --{setting} {getattr(setup, setting):g}.",
+        Note(
+            "method",
+            "Money by agent is for `--{setting} {value:g}`.",
+            setting=setting,
+            value=getattr(setup, setting),
+        ),
     ]
 
 
@@ -50,7 +69,7 @@ def sections(
     table: pl.DataFrame,
     parts: Mapping[str, pl.DataFrame],
     setup: Setup,
-    about: list[str],
+    about: list[Note],
     *,
     simulated: bool,
 ) -> list[Section]:
@@ -87,7 +106,12 @@ def _money(name: str, parts: Mapping[str, pl.DataFrame], setup: Setup) -> Sectio
         f"informed. Each agent started with ${setup.capital:,g}, and on average "
         f"{agents['ruined'].to_numpy().mean():.0%} of them ended with under a hundredth of that."
     )
-    return Section(f"Money by agent: {name}", [text], drawn, folded=[("Every agent", agents)])
+    return Section(
+        Note("method", "Money by agent: {name}", name=name),
+        [text],
+        drawn,
+        folded=[("Every agent", agents)],
+    )
 
 
 def _curve(table: pl.DataFrame, setting: str, score: str) -> Spec:

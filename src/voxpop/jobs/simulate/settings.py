@@ -5,6 +5,7 @@ from numbers import Integral, Real
 
 from voxpop.errors import InputError
 from voxpop.kernels.kelly import check_share
+from voxpop.notes import worded
 
 # With delays, a market stays open for this many weeks.
 OPEN_WEEKS = 4
@@ -41,7 +42,7 @@ class Setup:
             usable = isinstance(value, Real) and least <= value <= most  # type: ignore[operator]
             if not usable or (whole and not (isinstance(value, Integral) or value % 1 == 0)):
                 raise InputError(
-                    f"--{name} is {value!r}.",
+                    worded("--{name} is {value!r}.", name=name, value=value),
                     f"Give a {'whole ' * whole}number from {least:,} to {int(most):,}.",
                     value=value,
                 )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
@@ -15,9 +15,8 @@ from voxpop.jobs.simulate.population import Mix, populations
 from voxpop.jobs.simulate.settings import Setup
 from voxpop.jobs.simulate.streams import flu_like
 from voxpop.kernels.checks import choice
-from voxpop.notes import count, listed_names, some
-from voxpop.options import Moment, Source
-from voxpop.parallel import Cluster
+from voxpop.notes import Note, count, listed_names, some, worded
+from voxpop.options import Moment, Options, ReadOptions, Source, checked, for_reading
 from voxpop.pipeline.result import Result
 from voxpop.readers.streams import read_series, read_streams
 from voxpop.tables.times import parse_time
@@ -46,9 +45,7 @@ def simulate(
     oracle: bool = True,
     delays: bool = False,
     runs: int = Setup.runs,
-    seed: int = 0,
-    cluster: Cluster = None,
-    **reading: Any,
+    **options: Unpack[Options],
 ) -> Result:
     """Agents trade on streams made from a series: `population, days, accuracy, ...`.
 
@@ -57,6 +54,8 @@ def simulate(
     item of `population` is a strategy's name, a function of a `Turn`, or a mix of them as a list
     or as "zi+kelly". Parts: `agents`, `weeks`, `strategies` and `leads`.
     """
+    options = checked(options, "simulate")
+    reading, seed, cluster = for_reading(options), options.get("seed", 0), options.get("cluster")
     settings = {"days": days, "agents": agents, "capital": capital, "b": b, "training": training}
     given = {name: _values(name, value) for name, value in settings.items() if value is not None}
     setting = _swept(experiment, given)
@@ -86,14 +85,20 @@ def simulate(
 
 def _values(name: str, given: Values) -> list[Any]:
     if isinstance(given, str) and re.search(r",0\d", given):
-        raise InputError(f'--{name} is "{given}".', "Commas separate values: write 1,000 as 1000.")
+        raise InputError(
+            worded('--{name} is "{given}".', name=name, given=given),
+            "Commas separate values: write 1,000 as 1000.",
+        )
     try:
         listed = listed_names(given) if isinstance(given, str) else given
         values = np.array(listed, dtype=float).ravel().tolist()
     except (TypeError, ValueError):
         values = []
     if not values:
-        raise InputError(f"--{name} is {given!r}.", "Give a number, or several as in 10,30,90.")
+        raise InputError(
+            worded("--{name} is {given!r}.", name=name, given=given),
+            "Give a number, or several as in 10,30,90.",
+        )
     return [int(value) if value.is_integer() else value for value in values]
 
 
@@ -109,18 +114,20 @@ def _swept(experiment: str | None, given: dict[str, list[Any]]) -> str:
 
 
 def _read(
-    source: Source, target: str | None, reading: dict[str, Any]
-) -> tuple[pl.DataFrame, list[str], tuple[str, ...]]:
+    source: Source, target: str | None, reading: ReadOptions
+) -> tuple[pl.DataFrame, list[Note], tuple[str, ...]]:
     streams = read_streams(source, **reading, by=None)
     names = streams.table["stream"].unique(maintain_order=True).to_list()
     if target is None and len(names) > 1:
-        raise InputError(f"There are several series: {some(names)}.", "Choose one with --target.")
+        raise InputError(
+            f"There are several series: {some(names)}.", worded("Choose one with --target.")
+        )
     series = read_series(streams, names[0] if target is None else target)
     return series, list(streams.notes), tuple(streams.files["file"])
 
 
 def _period(
-    series: pl.DataFrame, start: Moment | None, end: Moment | None, notes: list[str]
+    series: pl.DataFrame, start: Moment | None, end: Moment | None, notes: list[Note]
 ) -> pl.DataFrame:
     time = pl.col("time")
     if start is not None:
@@ -131,12 +138,23 @@ def _period(
         papers = series.filter(time.is_between(*PAPERS_DATES))
         if len(papers) >= (PAPERS_DATES[1] - PAPERS_DATES[0]) // WEEK:
             series = papers
-            notes.append("These are the paper's weeks of 2002-03; --from and --to choose others.")
+            notes.append(
+                Note(
+                    "assumed",
+                    "These are the paper's weeks of 2002-03; --from and --to choose others.",
+                )
+            )
     if series["value"].n_unique() < 2:
         raise InputError(
             f"The period has {count(len(series), 'value')}, and levels need two that differ.",
-            "Check --from, --to and --target.",
+            worded("Check --from, --to and --target."),
         )
     if uneven := int((series["time"].diff() != WEEK).sum()):
-        notes.append(f"Each value is taken as a week, though {uneven:,} of the steps are not one.")
+        notes.append(
+            Note(
+                "assumed",
+                "Each value is taken as a week, though {uneven:,} of the steps are not one.",
+                uneven=uneven,
+            )
+        )
     return series

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,12 +10,12 @@ import polars as pl
 from voxpop.errors import InputError
 from voxpop.jobs.traders import measures, summaries
 from voxpop.jobs.traders.following import Followed, follow_whole, tape_of, trades_of
-from voxpop.notes import added_up
-from voxpop.options import Options, Source, for_reading
+from voxpop.notes import Note, added_up
+from voxpop.options import Options, ReadOptions, Source, for_reading
 from voxpop.parallel import Cluster, executor_for
 from voxpop.parallel.local import Executor, Split, height
 from voxpop.pipeline.selection import Selection
-from voxpop.pipeline.study import Study, input_files
+from voxpop.pipeline.study import Study
 from voxpop.readers import read
 from voxpop.readers.choices import chosen_columns, ignored_columns
 from voxpop.readers.scans import ORDER, Scan
@@ -30,7 +29,7 @@ from voxpop.tradelog.price_path import Path, follow
 PART_ROWS = 1_000_000
 
 
-Load = Callable[[pl.DataFrame], tuple[pl.DataFrame, tuple[str, ...]]]
+Load = Callable[[pl.DataFrame], tuple[pl.DataFrame, tuple[Note, ...]]]
 
 _CODED = ("traders", "sequence", "question", "claim", "who")
 _CARRIED = [field.name for field in fields(Dealings) if field.name not in _CODED]
@@ -52,32 +51,27 @@ def follow_source(
         data = read([*scan.sheets(scan.outline()), *scan.rest], **reading)
         # Trades in other files too would be missed, so they all go the ordinary way.
         if set(data.files.filter(table="trades")["file"]) <= set(scan.files):
-            study = _study(data, [source, *scan.files], options)
+            study = Study.read([source, *scan.files], options, data)
             load = partial(_checked, replace(scan, rest=[]), data, reading)
             return _in_parts(study, scan.rows, scan.key, load, by, executor, cluster)
-    study = _study(read(source, **reading), source, options)
+    study = Study.read(source, options)
     if cluster is None:
         return follow_whole(study)
     rows = trades_of(study.data).with_row_index(ORDER).lazy()
     return _in_parts(study, rows, pl.col("question"), _as_they_are, by, executor, cluster)
 
 
-def _study(data: Data, source: Source, options: Options) -> Study:
-    inputs = input_files(source, options, data)
-    return Study(data, Selection.of(data, options), pl.DataFrame(), inputs)
-
-
-def _as_they_are(rows: pl.DataFrame) -> tuple[pl.DataFrame, tuple[str, ...]]:
+def _as_they_are(rows: pl.DataFrame) -> tuple[pl.DataFrame, tuple[Note, ...]]:
     return rows.sort(ORDER), ()
 
 
 def _checked(
-    scan: Scan, data: Data, reading: dict[str, Any], rows: pl.DataFrame
-) -> tuple[pl.DataFrame, tuple[str, ...]]:
+    scan: Scan, data: Data, reading: ReadOptions, rows: pl.DataFrame
+) -> tuple[pl.DataFrame, tuple[Note, ...]]:
     """Some rows of the log, read by the same rules as any file."""
-    columns = reading.get("columns", {}).items()
+    columns = (reading.get("columns") or {}).items()
     ignore = ignored_columns(reading.get("ignore"))
-    own: dict[str, Any] = reading | {
+    own: ReadOptions = reading | {
         "outcomes": None,
         "questions": data.questions,
         "columns": {ours: theirs for ours, theirs in columns if find(theirs, rows.columns)},
@@ -97,7 +91,7 @@ class _Share:
         pl.DataFrame
     )  # The earliest trades: their order, `time`, `size` and whether they are `dust`.
     sized: bool
-    notes: list[str]
+    notes: list[Note]
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +103,7 @@ class _Follower:
     by: str | None
     units: pl.DataFrame | None = None
 
-    def share(self, part: pl.DataFrame) -> tuple[_Share | list[str], pl.DataFrame]:
+    def share(self, part: pl.DataFrame) -> tuple[_Share | list[Note], pl.DataFrame]:
         rows, selection = self._rows(part)
         if rows.is_empty():
             return selection.notes, _HANDOVER.to_frame()

@@ -5,6 +5,7 @@ import polars as pl
 from scipy.special import gammaincc
 
 from voxpop.kernels.arrays import FloatArray
+from voxpop.kernels.intervals import ROUNDED_Z
 
 LEVEL = 0.05
 
@@ -39,4 +40,4 @@ def spread(gain: pl.Expr, risk: pl.Expr) -> pl.Expr:
 
 def reach(variance: pl.Expr, units: pl.Expr) -> pl.Expr:
     """How far a sum over so many questions may lie from its expectation, at 95%; wider for few."""
-    return 1.96 * (1 + 2 / units) * variance.sqrt()
+    return ROUNDED_Z * (1 + 2 / units) * variance.sqrt()

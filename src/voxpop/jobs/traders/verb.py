@@ -13,9 +13,9 @@ from voxpop.jobs.traders import measures, page, summaries
 from voxpop.jobs.traders.following import Followed, follow_whole
 from voxpop.jobs.traders.partitions import follow_source
 from voxpop.kernels.arrays import BoolArray
-from voxpop.notes import count
+from voxpop.notes import Note, count, worded
 from voxpop.options import Options, Source, checked
-from voxpop.parallel import Cluster, executor_for
+from voxpop.parallel import executor_for
 from voxpop.pipeline.result import Result, finished
 from voxpop.pipeline.study import Study
 from voxpop.timeline.record import heading
@@ -33,7 +33,6 @@ def traders(
     *,
     min_questions: int = 1,
     by: str | None = None,
-    cluster: Cluster = None,
     **options: Unpack[Options],
 ) -> Result:
     """Traders by Advantage: `forecaster, rank, advantage, low, high, p_value, profit, ...`.
@@ -43,6 +42,7 @@ def traders(
     measures, `positions`, and the market's own scores by question (`markets`) and by `topics`.
     `cluster` is a Dask scheduler's address, or a client.
     """
+    cluster = options.pop("cluster", None)
     with executor_for(cluster) as executor:
         log = follow_source(source, checked(options), by, executor, cluster)
         return _rank(log, min_questions, by)
@@ -52,14 +52,14 @@ def _rank(log: Followed, min_questions: int = 1, by: str | None = None) -> Resul
     study, notes = log.study, log.study.notes
     shown = study.shown(log.panel)
     if not shown.any():
-        raise InputError("No question is left to show.", "Check --since and --where.")
+        raise InputError("No question is left to show.", worded("Check --since and --where."))
     records = _records(log, shown, by)
     records = records if log.sized else measures.without_money(records)
     _remark(log, shown, records)
     if min_questions > 1:
         enough = records.filter(pl.col("questions") >= min_questions)
         short = count(len(records) - len(enough), "trader")
-        notes.append(f"Left out {short} below --min-questions.")
+        notes.append(Note("left out", "Left out {short} below --min-questions.", short=short))
         records = enough
     records = measures.ranked(records)
     label = (
@@ -92,7 +92,7 @@ def for_report(study: Study) -> dict[str, Result]:
     try:
         return {"traders": _rank(follow_whole(study.quiet()))}
     except InputError as error:
-        study.notes.append(f"Left out the traders. {error}")
+        study.notes.append(Note("left out", "Left out the traders. {error}", error=error))
         return {}
 
 
@@ -140,27 +140,50 @@ def _records(log: Followed, shown: BoolArray, by: str | None) -> pl.DataFrame:
 def _remark(log: Followed, shown: BoolArray, records: pl.DataFrame) -> None:
     study, status = log.study, log.markets["status"].filter(shown)
     late = (
-        "after the close" if study.selection.lead is None else "within --lead of the close or later"
+        "after the close"
+        if study.selection.lead is None
+        else worded("within --lead of the close or later")
     )
     remarks = (
         (
             log.markets["unnamed"],
             "row",
-            "Found no trader on {}, so they count only for the market.",
+            "Found no trader on {number}, so they count only for the market.",
         ),
-        (log.markets["late"], "trade", f"Counted {{}} made {late} for profit, not skill."),
-        (~shown, "question", "Left out {} that ended before --since."),
-        (status == "open", "open question", "Valued {} at the last price, as open_profit only."),
-        (status == "void", "void question", "Took {} as refunded in full."),
-        (status == "fractional", "question", "Counted {} settled at a fraction for profit only."),
-        (records["questions"] == 0, "trader", "Did not rank {} with no opening trade to score."),
+        (log.markets["late"], "trade", "Counted {number} made {late} for profit, not skill."),
+        (~shown, "question", "Left out {number} that ended before --since."),
+        (
+            status == "open",
+            "open question",
+            "Valued {number} at the last price, as open_profit only.",
+        ),
+        (status == "void", "void question", "Took {number} as refunded in full."),
+        (
+            status == "fractional",
+            "question",
+            "Counted {number} settled at a fraction for profit only.",
+        ),
+        (
+            records["questions"] == 0,
+            "trader",
+            "Did not rank {number} with no opening trade to score.",
+        ),
     )
     for marked, noun, text in remarks:
         if number := int(marked.sum()):
-            study.notes.append(text.format(count(number, noun)))
+            study.notes.append(Note("method", text, number=count(number, noun), late=late))
     if not log.sized:
         study.notes.append(
-            "The log has no sizes, so moves stand in for them, and there is no profit."
+            Note(
+                "caution",
+                "The log has no sizes, so moves stand in for them, and there is no profit.",
+            )
         )
     elif short := int(records["unheld"].sum()):
-        study.notes.append(f"Took {count(short, 'sale')} of more than was bought as selling short.")
+        study.notes.append(
+            Note(
+                "assumed",
+                "Took {sales} of more than was bought as selling short.",
+                sales=count(short, "sale"),
+            )
+        )

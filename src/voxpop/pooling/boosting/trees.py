@@ -8,6 +8,7 @@ import polars as pl
 
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import FloatArray
+from voxpop.kernels.trees import fitted_trees
 from voxpop.pooling import records, scale
 from voxpop.pooling.boosting.confidence import (
     LEARNING_RATE,
@@ -150,9 +151,8 @@ def _exported(booster: Any, kept: int, edges: dict[str, FloatArray]) -> pl.DataF
             yield int(split["depth"]), feature, threshold, bool(above), value
             yield from children(nodes, child)
 
-    # scikit-learn has no public view of these trees; a test holds this one to its predictions.
-    # Its constant terms are left out, since they move every outcome alike.
-    trees = [node for (tree,) in booster._predictors[:kept] for node in children(tree.nodes, 0)]
+    # The constant terms are left out, since they move every outcome alike.
+    trees = [node for nodes in fitted_trees(booster, kept)[1] for node in children(nodes, 0)]
     return pl.DataFrame(trees, TREES, orient="row")
 
 

@@ -8,10 +8,6 @@ from typing import Any
 from voxpop.errors import InputError
 
 
-class Found(str):
-    """The path of a file that was found in a folder, and so may be no table."""
-
-
 def listed(source: Any) -> list[Any]:
     """One source, or any nesting of lists of them, as a flat list."""
     if isinstance(source, list | tuple):
@@ -31,7 +27,7 @@ def files_of(source: str | os.PathLike[str]) -> dict[Path, bool]:
     try:
         path = Path(name).expanduser()
         if name and path.exists() and not path.is_dir():
-            return {path: not isinstance(source, Found)}
+            return {path: True}
         # Path.glob takes no absolute pattern.
         matches = [path] if path.is_dir() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
         found = [file for match in matches for file in _inside(match)] if name else []
@@ -57,12 +53,3 @@ def _in_hub(folder: Path) -> list[Path]:
     names = ("time-series", "oracle-output")
     targets = (f"target-data/{name}{end}" for name in names for end in (".*", "/**/*"))
     return [*outputs.glob("*/*"), *(file for pattern in targets for file in folder.glob(pattern))]
-
-
-def expand(source: Any) -> list[Path]:
-    """The files that a source names, each once. Tables and frames name none."""
-    files: dict[Path, Path] = {}
-    for path in filter(is_path, listed(source)):
-        for file in files_of(path):
-            files.setdefault(file.resolve(), file)
-    return list(files.values())

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+from voxpop.options import ReadOptions
 from voxpop.readers.layouts import (
     flu_trends,
     football,
@@ -17,7 +18,6 @@ from voxpop.readers.layouts import (
     trends,
 )
 from voxpop.readers.sheet import Sheet
-from voxpop.tables.cells import Spelling
 from voxpop.tables.diagnostics import Log
 from voxpop.tables.schema import Frames
 
@@ -29,7 +29,7 @@ class Layout(Protocol):
 
     def recognises(self, sheet: Sheet) -> bool: ...
 
-    def read(self, sheets: Sequence[Sheet], log: Log, spelling: Spelling) -> Frames:
+    def read(self, sheets: Sequence[Sheet], log: Log, reading: ReadOptions) -> Frames:
         """Rows with our names and types, and their places, from all sheets in this layout."""
 
 

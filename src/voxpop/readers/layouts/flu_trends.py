@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from voxpop.options import ReadOptions
 from voxpop.readers.columns import checked_rows
 from voxpop.readers.sheet import Sheet
-from voxpop.tables.cells import Spelling
 from voxpop.tables.diagnostics import Log
 from voxpop.tables.headings import find
 from voxpop.tables.schema import Frames
@@ -21,14 +21,14 @@ def recognises(sheet: Sheet) -> bool:
     return "google.org/flutrends" in sheet.preamble and find("date", sheet.headings) is not None
 
 
-def read(sheets: Sequence[Sheet], log: Log, spelling: Spelling) -> Frames:
+def read(sheets: Sequence[Sheet], log: Log, reading: ReadOptions) -> Frames:
     """The stream `google_flu_trends` of each place."""
-    return {"streams": pl.concat(_estimates(sheet, log, spelling) for sheet in sheets)}
+    return {"streams": pl.concat(_estimates(sheet, log, reading) for sheet in sheets)}
 
 
-def _estimates(sheet: Sheet, log: Log, spelling: Spelling) -> pl.DataFrame:
+def _estimates(sheet: Sheet, log: Log, reading: ReadOptions) -> pl.DataFrame:
     named = {"time": find("date", sheet.headings) or ""}
-    rows = parse_streams(checked_rows(sheet, log), named, sheet.source, log, spelling)
+    rows = parse_streams(checked_rows(sheet, log), named, sheet.source, log, reading)
     # ILINet calls "HHS Region 1 (CT, ME, ...)" just "Region 1".
     area = pl.col("stream").str.replace(r"^HHS (Region [0-9]+).*", "$1")
     return rows.with_columns(area=area, stream=pl.lit("google_flu_trends"))

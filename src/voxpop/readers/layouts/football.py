@@ -5,8 +5,8 @@ from datetime import timedelta
 
 import polars as pl
 
+from voxpop.options import ReadOptions
 from voxpop.readers.sheet import Sheet
-from voxpop.tables.cells import Spelling
 from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.frames import as_text, tidy
 from voxpop.tables.quotes import parse_odds
@@ -45,13 +45,13 @@ def _word(heading: str) -> str:
     return heading.lower().replace(" ", "").replace("_", "")
 
 
-def read(sheets: Sequence[Sheet], log: Log, spelling: Spelling) -> Frames:
+def read(sheets: Sequence[Sheet], log: Log, reading: ReadOptions) -> Frames:
     """Odds, questions and outcomes. All files are parsed in one pass, which is much quicker."""
-    sides = _TOTALS if spelling.market == "over-under" else _RESULTS
+    sides = _TOTALS if reading.get("market") == "over-under" else _RESULTS
     matches = pl.concat((_columns(sheet, sides, log) for sheet in sheets), how="diagonal").rechunk()
     absent = dict.fromkeys(name for name in _MATCH.values() if name not in matches)
     matches = tidy(matches.with_columns(pl.lit(None, pl.String).alias(name) for name in absent))
-    matches = _dated(_matches(matches, log), log, spelling.date_order or "dmy")
+    matches = _dated(_matches(matches, log), log, reading.get("date_order") or "dmy")
     if sides is _TOTALS:
         matches = _totals(matches, log)
     questions = matches.select(
@@ -72,7 +72,7 @@ def read(sheets: Sequence[Sheet], log: Log, spelling: Spelling) -> Frames:
     if books := _books(matches, sides):
         odds = complete(pl.concat(pl.collect_all(books), rechunk=True), "odds")
         if odds.height:
-            tables = {"odds": parse_odds(odds, log, spelling.decimal, None), **tables}
+            tables = {"odds": parse_odds(odds, log, reading.get("decimal"), None), **tables}
     return {kind: complete(frame, kind) for kind, frame in tables.items()}
 
 

@@ -7,10 +7,11 @@ import polars as pl
 
 from voxpop.kernels.odds import decimal_odds
 from voxpop.notes import count
+from voxpop.options import ReadOptions
 from voxpop.readers.columns import checked_rows
 from voxpop.readers.sheet import Sheet
 from voxpop.readers.wide.words import asks_chance, is_numbered
-from voxpop.tables.cells import Spelling, filled
+from voxpop.tables.cells import filled
 from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.frames import MISSING, as_text, tidy
 from voxpop.tables.headings import KNOWN, plain
@@ -75,15 +76,15 @@ def _are_books(odds: pl.Series, books: int) -> bool:
     return bool(alike.sum() > np.count_nonzero(sums) / 2)
 
 
-def read(sheets: Sequence[Sheet], log: Log, spelling: Spelling) -> Frames:
+def read(sheets: Sequence[Sheet], log: Log, reading: ReadOptions) -> Frames:
     """Odds and the field. Each sheet is one question."""
-    odds = pl.concat(_odds(sheet, log, spelling) for sheet in sheets)
+    odds = pl.concat(_odds(sheet, log, reading) for sheet in sheets)
     runners = pl.col("outcome").sort_by(PLACE).unique(maintain_order=True)
     questions = odds.group_by("question", maintain_order=True).agg(pl.min(PLACE), options=runners)
     return {"odds": odds, "questions": complete(questions, "questions")}
 
 
-def _odds(sheet: Sheet, log: Log, spelling: Spelling) -> pl.DataFrame:
+def _odds(sheet: Sheet, log: Log, reading: ReadOptions) -> pl.DataFrame:
     runners, positions = _columns(sheet)
     file, books = sheet.source.name, {str(i): sheet.headings[i] for i in positions}
     sheet.source.headings = {"outcome": sheet.headings[runners], "odds": ""}
@@ -96,13 +97,18 @@ def _odds(sheet: Sheet, log: Log, spelling: Spelling) -> pl.DataFrame:
     )
     priced = quotes.filter(~pl.col("odds").str.to_lowercase().is_in(MISSING))
     if blanks := quotes.height - priced.height:
-        log.note(f"took {count(blanks, 'blank')} to be runners that a book does not price.", file)
-    text, form = priced["odds"], spelling.odds_format
+        log.note(
+            "assumed",
+            "took {blanks} to be runners that a book does not price.",
+            file,
+            blanks=count(blanks, "blank"),
+        )
+    text, form = priced["odds"], reading.get("odds_format")
     # Such sites print 2/1 as 2, and never mix fractions with decimals.
     if not form and text.str.contains(FRACTION).any() and not text.str.contains("[.,]").any():
         form = "fractional"
-        log.note("read as fractional odds, in which a bare 2 is 2/1.", file)
+        log.note("assumed", "read as fractional odds, in which a bare 2 is 2/1.", file)
     priced = priced.with_columns(
         pl.col("forecaster").replace(books), question=pl.lit(sheet.source.stem or "market")
     )
-    return parse_odds(complete(priced, "odds"), log, spelling.decimal, form)
+    return parse_odds(complete(priced, "odds"), log, reading.get("decimal"), form)

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import polars as pl
 
 from voxpop.notes import count
+from voxpop.options import ReadOptions
 from voxpop.readers.columns import named_rows, names_in
 from voxpop.readers.sheet import Sheet
-from voxpop.tables.cells import Spelling, filled
+from voxpop.tables.cells import filled
 from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.numbers import parse_numbers
 from voxpop.tables.schema import Frames
@@ -28,27 +29,37 @@ def recognises(sheet: Sheet) -> bool:
     return {"year", "week"} <= names and bool(names & {"weighted", "unweighted"})
 
 
-def read(sheets: Sequence[Sheet], log: Log, spelling: Spelling) -> Frames:
+def read(sheets: Sequence[Sheet], log: Log, reading: ReadOptions) -> Frames:
     """The stream `ili` alone: the other columns come out with it, and would give it away."""
-    return {"streams": pl.concat(_rates(sheet, log, spelling) for sheet in sheets)}
+    return {"streams": pl.concat(_rates(sheet, log, reading) for sheet in sheets)}
 
 
-def _rates(sheet: Sheet, log: Log, spelling: Spelling) -> pl.DataFrame:
+def _rates(sheet: Sheet, log: Log, reading: ReadOptions) -> pl.DataFrame:
     rows, file = named_rows(sheet, _WORDS, log), sheet.source.name
     rows = rows.select(PLACE, pl.col(set(_WORDS.values())).replace(["X", "x"], None))
     rows = parse_weeks(filled(rows, ["year", "week"], log), log)
     # The nation's own region is written X.
     rows = rows.with_columns(pl.col("region").replace("National", None).fill_null("United States"))
     for name in ("weighted", "unweighted"):
-        rows = parse_numbers(rows, name, log, spelling.decimal)
+        rows = parse_numbers(rows, name, log, reading.get("decimal"))
     stateless = pl.col("weighted").is_null().all().over("region")
     if rows.select((stateless & pl.col("unweighted").is_not_null()).any()).item():
-        log.note("ili is the unweighted rate where there is no weighted one, as in states.", file)
+        log.note(
+            "assumed",
+            "ili is the unweighted rate where there is no weighted one, as in states.",
+            file,
+        )
     rate = pl.when(stateless).then("unweighted").otherwise("weighted")
     # Newer downloads write an unreported week as zeros.
     reported = (rate != 0) | pl.col("patients").str.contains("[1-9]")
     rates = rows.with_columns(value=pl.when(reported).then(rate)).drop_nulls("value")
     if missing := rows.height - rates.height:
-        log.note(f"took {count(missing, 'unreported week')} to be missing.", file)
-    log.note("read the rate as ili, and left out the columns that are published with it.", file)
+        log.note(
+            "assumed", "took {weeks} to be missing.", file, weeks=count(missing, "unreported week")
+        )
+    log.note(
+        "assumed",
+        "read the rate as ili, and left out the columns that are published with it.",
+        file,
+    )
     return rates.select("region", "time", "value", PLACE, stream=pl.lit("ili"))

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import polars as pl
 
 from voxpop.notes import count
+from voxpop.options import ReadOptions
 from voxpop.readers.columns import named_rows, names_in
 from voxpop.readers.sheet import Sheet
-from voxpop.tables.cells import Spelling, filled
+from voxpop.tables.cells import filled
 from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.numbers import parse_numbers
 from voxpop.tables.schema import Frames, complete
@@ -26,18 +27,20 @@ def recognises(sheet: Sheet) -> bool:
     return {"date", "contract", "units", "price"} <= names_in(sheet, _WORDS)
 
 
-def read(sheets: Sequence[Sheet], log: Log, spelling: Spelling) -> Frames:
+def read(sheets: Sequence[Sheet], log: Log, reading: ReadOptions) -> Frames:
     """Each day's last price, where there was a trade. Each file is one question."""
-    return {"prices": complete(pl.concat(_prices(s, log, spelling) for s in sheets), "prices")}
+    return {"prices": complete(pl.concat(_prices(s, log, reading) for s in sheets), "prices")}
 
 
-def _prices(sheet: Sheet, log: Log, spelling: Spelling) -> pl.DataFrame:
-    rows = parse_times(named_rows(sheet, _WORDS, log), ["date"], log, spelling.date_order, "mdy")
+def _prices(sheet: Sheet, log: Log, reading: ReadOptions) -> pl.DataFrame:
+    rows = parse_times(
+        named_rows(sheet, _WORDS, log), ["date"], log, reading.get("date_order"), "mdy"
+    )
     rows = filled(rows, ["date", "contract"], log)
     # Units are whole, so any mark among their digits sets off thousands.
     rows = rows.with_columns(pl.col("units").str.replace_all("[,.]", ""))
     for name in ("units", "low", "high", "price"):
-        rows = parse_numbers(rows, name, log, spelling.decimal)
+        rows = parse_numbers(rows, name, log, reading.get("decimal"))
     price, last = pl.col("price"), pl.col("date") == pl.col("date").max()
     rule = "{price:g} is not a price on this exchange, where a contract pays at most 1"
     rows = log.reject(rows, ~price.is_between(0, 1), rule, "Write it in dollars.", "price")
@@ -48,7 +51,13 @@ def _prices(sheet: Sheet, log: Log, spelling: Spelling) -> pl.DataFrame:
     )
     for unwanted, reason in (("idle", "with no trade"), ("settled", "of the final liquidation")):
         if number := int(rows[unwanted].sum()):
-            log.note(f"left out {count(number, 'row')} {reason}.", sheet.source.name)
+            log.note(
+                "left out",
+                "left out {rows} {reason}.",
+                sheet.source.name,
+                rows=count(number, "row"),
+                reason=reason,
+            )
         rows = rows.filter(~pl.col(unwanted))
     # The exchange's day ends at midnight in Iowa, well into an election night.
     end = (pl.col("date").dt.truncate("1d") + DAY_END).dt.replace_time_zone("America/Chicago")

@@ -5,9 +5,10 @@ from datetime import timedelta
 
 import polars as pl
 
+from voxpop.options import ReadOptions
 from voxpop.readers.columns import named_rows, names_in
 from voxpop.readers.sheet import Sheet
-from voxpop.tables.cells import Spelling, filled
+from voxpop.tables.cells import filled
 from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.facts import further, plain_numbers
 from voxpop.tables.numbers import parse_numbers
@@ -34,11 +35,11 @@ def recognises(sheet: Sheet) -> bool:
     return "movie" in names and len(names.intersection(_PRICES)) > 1
 
 
-def read(sheets: Sequence[Sheet], log: Log, spelling: Spelling) -> Frames:
+def read(sheets: Sequence[Sheet], log: Log, reading: ReadOptions) -> Frames:
     """The market's estimates, questions and outcomes, for the opening weekend and four weeks."""
-    films = pl.concat((_films(sheet, log, spelling) for sheet in sheets), how="diagonal_relaxed")
+    films = pl.concat((_films(sheet, log, reading) for sheet in sheets), how="diagonal_relaxed")
     kept = [name for name in further(films) if name not in _WORDS.values()]
-    factor, day = spelling.factor or FACTOR, pl.col("released").dt.truncate("1d")
+    factor, day = reading.get("factor") or FACTOR, pl.col("released").dt.truncate("1d")
     # A film that opens in midweek still adjusts after the weekend.
     friday = day + pl.duration(days=(5 - day.dt.weekday()) % 7)
 
@@ -79,14 +80,16 @@ def read(sheets: Sequence[Sheet], log: Log, spelling: Spelling) -> Frames:
     return {kind: complete(frame, kind) for kind, frame in tables.items()}
 
 
-def _films(sheet: Sheet, log: Log, spelling: Spelling) -> pl.DataFrame:
+def _films(sheet: Sheet, log: Log, reading: ReadOptions) -> pl.DataFrame:
     films = filled(named_rows(sheet, _WORDS, log), ["movie"], log)
-    films = parse_times(films, ["released"], log, spelling.date_order)
+    films = parse_times(films, ["released"], log, reading.get("date_order"))
     for name in _PRICES:
         # The exchange's prices are in Hollywood dollars.
         films = films.with_columns(pl.col(name).str.replace(r"^H\$", "$$"))
-        films = parse_numbers(films, name, log, spelling.decimal, sheet.source.separator == ";")
+        films = parse_numbers(
+            films, name, log, reading.get("decimal"), sheet.source.separator == ";"
+        )
         rule = f"{{{name}:g}} is not a price, which is never negative"
         films = log.reject(films, pl.col(name) < 0, rule, "Leave it blank if unknown.", name)
     kept = [name for name in further(films) if name not in _WORDS.values()]
-    return plain_numbers(films, kept, sheet.source, log, spelling.decimal)
+    return plain_numbers(films, kept, sheet.source, log, reading.get("decimal"))

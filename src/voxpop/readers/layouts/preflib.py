@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import polars as pl
 
 from voxpop.errors import InputError
+from voxpop.options import ReadOptions
 from voxpop.readers.formats.files import PREFLIB_LINE
 from voxpop.readers.sheet import Sheet
-from voxpop.tables.cells import Spelling
 from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.frames import tidy
 from voxpop.tables.rankings import ranked
@@ -24,7 +24,7 @@ def recognises(sheet: Sheet) -> bool:
     return sheet.headings == [PREFLIB_LINE]
 
 
-def read(sheets: Sequence[Sheet], log: Log, spelling: Spelling) -> Frames:
+def read(sheets: Sequence[Sheet], log: Log, reading: ReadOptions) -> Frames:
     """Ballots, a voter at a time, and the field. Each file is one question."""
     parts = zip(*(_contest(sheet, log) for sheet in sheets), strict=True)
     kinds = zip(("ballots", "questions"), parts, strict=True)

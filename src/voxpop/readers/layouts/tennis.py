@@ -7,9 +7,10 @@ from datetime import timedelta
 import polars as pl
 
 from voxpop.notes import count
+from voxpop.options import ReadOptions
 from voxpop.readers.columns import named_rows, names_in
 from voxpop.readers.sheet import Sheet
-from voxpop.tables.cells import Spelling, filled
+from voxpop.tables.cells import filled
 from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.frames import as_text
 from voxpop.tables.quotes import parse_odds
@@ -32,14 +33,18 @@ def recognises(sheet: Sheet) -> bool:
     return names_in(sheet, _WORDS).issuperset(_NEEDED)
 
 
-def read(sheets: Sequence[Sheet], log: Log, spelling: Spelling) -> Frames:
+def read(sheets: Sequence[Sheet], log: Log, reading: ReadOptions) -> Frames:
     """Odds, questions and outcomes, with each match's players in alphabetical order."""
-    parts = [_matches(sheet, log, spelling) for sheet in sheets]
+    parts = [_matches(sheet, log, reading) for sheet in sheets]
     matches = _described(pl.concat(parts, how="diagonal"))
     # Most bookmakers refund a match that was not played to its end, so their odds assume it is.
     played = pl.col("comment").str.contains("(?i)^(comp|full|sched)").fill_null(True)
     if unfinished := matches.filter(~played).height:
-        log.note(f"Took {count(unfinished, 'match')} not played out, as by retirement, to be void.")
+        log.note(
+            "assumed",
+            "Took {matches} not played out, as by retirement, to be void.",
+            matches=count(unfinished, "match"),
+        )
     tables = {
         "questions": matches.select("question", "title", "options", "closed_at", *_KEPT, PLACE),
         "outcomes": matches.select(
@@ -50,14 +55,14 @@ def read(sheets: Sequence[Sheet], log: Log, spelling: Spelling) -> Frames:
         ),
     }
     if (books := _books(matches)) and (odds := complete(pl.concat(books), "odds")).height:
-        odds = parse_odds(odds, log, spelling.decimal, None)
+        odds = parse_odds(odds, log, reading.get("decimal"), None)
         tables = {"odds": odds.sort("question", "forecaster", "outcome"), **tables}
     return {kind: complete(frame, kind) for kind, frame in tables.items()}
 
 
-def _matches(sheet: Sheet, log: Log, spelling: Spelling) -> pl.DataFrame:
+def _matches(sheet: Sheet, log: Log, reading: ReadOptions) -> pl.DataFrame:
     """The match's columns, and every pair of odds on the winner and the loser."""
-    rows = parse_times(named_rows(sheet, _WORDS, log), ["date"], log, spelling.date_order)
+    rows = parse_times(named_rows(sheet, _WORDS, log), ["date"], log, reading.get("date_order"))
     rows = filled(rows, _NEEDED, log)
     headings = {re.sub("[ _]", "", h).upper(): h for h in rows.columns if h not in _WORDS}
     quotes = [

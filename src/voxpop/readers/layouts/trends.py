@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import polars as pl
 
 from voxpop.notes import count
+from voxpop.options import ReadOptions
 from voxpop.readers.columns import checked_rows
 from voxpop.readers.sheet import Sheet
-from voxpop.tables.cells import Spelling
 from voxpop.tables.diagnostics import Log
 from voxpop.tables.schema import Frames
 from voxpop.tables.streams import name_streams, parse_streams
@@ -25,18 +25,23 @@ def recognises(sheet: Sheet) -> bool:
     return 0 < len(terms) - sum(terms) <= sum(terms)
 
 
-def read(sheets: Sequence[Sheet], log: Log, spelling: Spelling) -> Frames:
+def read(sheets: Sequence[Sheet], log: Log, reading: ReadOptions) -> Frames:
     """A stream for each term, with its place."""
-    return {"streams": pl.concat(_interest(sheet, log, spelling) for sheet in sheets)}
+    return {"streams": pl.concat(_interest(sheet, log, reading) for sheet in sheets)}
 
 
-def _interest(sheet: Sheet, log: Log, spelling: Spelling) -> pl.DataFrame:
+def _interest(sheet: Sheet, log: Log, reading: ReadOptions) -> pl.DataFrame:
     rows, text = checked_rows(sheet, log), pl.col(pl.String)
     if slight := sum((column == "<1").sum() for column in rows.select(text)):
-        log.note(f"read {count(int(slight), 'value')} written <1 as 0.5.", sheet.source.name)
+        log.note(
+            "assumed",
+            "read {values} written <1 as 0.5.",
+            sheet.source.name,
+            values=count(int(slight), "value"),
+        )
     rows = rows.with_columns(text.replace("<1", "0.5"))
     # The heading of the dates is in the user's language.
     others = [heading for heading in rows.columns[:-1] if not re.match(_TERM, heading)]
     named = {"time": name_streams(others, {}).get("time", others[0])}
-    rows, heading = parse_streams(rows, named, sheet.source, log, spelling), pl.col("stream").str
+    rows, heading = parse_streams(rows, named, sheet.source, log, reading), pl.col("stream").str
     return rows.with_columns(stream=heading.replace(_TERM, "$1"), area=heading.extract(_TERM, 2))

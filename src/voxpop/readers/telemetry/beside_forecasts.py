@@ -1,24 +1,33 @@
 """Events and players among other tables."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 
 from voxpop.errors import InputError
+from voxpop.options import ReadOptions
 from voxpop.readers.collected import Collected
 from voxpop.readers.column_report import entries, note_examples
 from voxpop.readers.sheet import Sheet
 from voxpop.readers.telemetry import events_of, players_of
-from voxpop.readers.telemetry.reading import TelemetryReader
+from voxpop.readers.telemetry.rows import joined_players
 from voxpop.readers.telemetry.sheets import layout_of
-from voxpop.tables.cells import Spelling
 from voxpop.tables.diagnostics import PLACE, Log, Source
 from voxpop.tables.events import Events
 from voxpop.tables.model import Data
 
 
-class Play(TelemetryReader):
+@dataclass
+class BesideForecasts:
     """Takes sheets that are open already, and joins them as `mine` does."""
+
+    log: Log
+    reading: ReadOptions
+    chosen: Mapping[str, str]
+    _events: list[pl.LazyFrame] = field(default_factory=list)
+    _players: list[pl.DataFrame] = field(default_factory=list)
 
     def add(self, sheet: Sheet, kind: str, collected: Collected, *, needed: bool) -> None:
         """A fault in a sheet that is not `needed` only leaves it out, with a note."""
@@ -26,11 +35,16 @@ class Play(TelemetryReader):
         go_on, self.log.go_on = self.log.go_on, False
         try:
             read = events_of if kind == "events" else players_of
-            rows = read(sheet, self.chosen, self.log, self.spelling)
+            rows = read(sheet, self.chosen, self.log, self.reading)
         except InputError as error:
             if needed:
                 raise
-            self.log.note(f"Left out a table of {kind}, which forecasts do not need. {error}")
+            self.log.note(
+                "left out",
+                "Left out a table of {kind}, which forecasts do not need. {error}",
+                kind=kind,
+                error=error,
+            )
             return
         finally:
             self.log.go_on = go_on
@@ -49,7 +63,7 @@ class Play(TelemetryReader):
         self._events += [] if events is None else [events.lazy]
         if isinstance(item, Data) and item.players is not None:
             sheet = Sheet.of(item.players, Source("the players"))
-            self._players.append(players_of(sheet, {}, self.log, Spelling()))
+            self._players.append(players_of(sheet, {}, self.log, {}))
 
     def tables(self, *, needed: bool) -> dict[str, Any]:
         found: dict[str, Any] = {}
@@ -58,9 +72,11 @@ class Play(TelemetryReader):
             found["events"] = Events.trusted(events, self.log.notes)
         try:
             if self._players:
-                found["players"] = self._joined_players()
+                found["players"] = joined_players(self._players, self.log)
         except InputError as error:
             if needed:
                 raise
-            self.log.note(f"Left out the players, whom forecasts do not need. {error}")
+            self.log.note(
+                "left out", "Left out the players, whom forecasts do not need. {error}", error=error
+            )
         return found

@@ -57,7 +57,11 @@ def _spread(lists: pl.Series, log: Log) -> dict[str, pl.Series]:
     pairs = pairs.select("row", "key", value=pl.coalesce(_SLOTS)).drop_nulls()
     keys = pairs.group_by("key").len().sort("len", "key", descending=[True, False])["key"]
     if len(keys) > MOST_PARAMETERS:
-        log.note(f"Left out the rarest parameters: {some(keys[MOST_PARAMETERS:].to_list())}.")
+        log.note(
+            "left out",
+            "Left out the rarest parameters: {names}.",
+            names=some(keys[MOST_PARAMETERS:].to_list()),
+        )
     by_key = pairs.partition_by("key", as_dict=True)
     blank = pl.repeat(None, len(lists), dtype=pl.String, eager=True).to_frame("value")
     rows = blank.with_row_index("row").drop("value")

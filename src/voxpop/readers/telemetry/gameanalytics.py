@@ -31,7 +31,11 @@ def flattened(rows: pl.DataFrame, log: Log) -> pl.DataFrame:
     )
     wrong = (~(arrived - sent).is_between(-3600, LONGEST_DELAY)).fill_null(False)
     if wrong_clocks := data.select(wrong.sum()).item():
-        log.note(f"Dated {count(wrong_clocks, 'event')} by arrival, as the device's clock was off.")
+        log.note(
+            "assumed",
+            "Dated {events} by arrival, as the device's clock was off.",
+            events=count(wrong_clocks, "event"),
+        )
     category, parts = pl.col("category"), pl.col("event_id").str.splitn(":", 2)
     first, rest = parts.struct[0], parts.struct[1]
     bought, amount = category == "business", pl.col("amount")

@@ -44,7 +44,9 @@ def scanned(
     if bad or (blanks and log.strict):
         return None
     if blanks:
-        log.note(f"skipped {count(blanks, 'row')} with no player or no time.", name)
+        log.note(
+            "left out", "skipped {rows} with no player or no time.", name, rows=count(blanks, "row")
+        )
         rows = rows.filter(~blank)
     return rows.with_columns(time.alias("time"), pl.col(pl.Float64).fill_nan(None))
 

@@ -1,27 +1,27 @@
 """Any sources, read for their events and their players."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.notes import some
-from voxpop.readers.formats.files import may_be_table, open_sheets, sheets_in
-from voxpop.readers.formats.paths import expand, files_of, is_path, listed
+from voxpop.notes import worded
+from voxpop.options import ReadOptions
+from voxpop.readers.choices import Choices
+from voxpop.readers.formats.files import sheets_in
+from voxpop.readers.formats.open import Input, open_sources
 from voxpop.readers.layouts import LAYOUTS
 from voxpop.readers.sheet import NoTableError, Sheet
 from voxpop.readers.telemetry import large, sheets
 from voxpop.readers.telemetry.nested import with_json
-from voxpop.readers.telemetry.rows import each_once, events_of, players_of
-from voxpop.tables.cells import Spelling
+from voxpop.readers.telemetry.rows import events_of, joined_players, players_of
 from voxpop.tables.diagnostics import PLACE, Log, Source
 from voxpop.tables.events import SCHEMA, Events
 from voxpop.tables.frames import to_polars
-from voxpop.tables.headings import KNOWN, find, kind_of, name_columns, plain
+from voxpop.tables.headings import KNOWN, kind_of, name_columns, plain
 from voxpop.tables.model import Data, Table
 
 # How the results of `mine` begin. Found in a folder, they must not become features.
@@ -33,43 +33,41 @@ class TelemetryReader:
     """`crowds` gathers the sources that hold other tables, such as trades and forecasts."""
 
     log: Log
-    spelling: Spelling
-    chosen: Mapping[str, str]
-    ignored: list[str]
+    reading: ReadOptions
+    choices: Choices
     crowds: list[Any] = field(default_factory=list)
     _events: list[pl.LazyFrame] = field(default_factory=list)
     _players: list[pl.DataFrame] = field(default_factory=list)
-    _headings: dict[str, None] = field(default_factory=dict)
     _large: bool = False
     _listed: list[Sheet] = field(default_factory=list)
     _logged: set[frozenset[str]] = field(default_factory=set)
 
+    @property
+    def chosen(self) -> Mapping[str, str]:
+        return self.choices.chosen
+
     def read(self, source: Any) -> tuple[pl.LazyFrame | None, pl.DataFrame | None]:
-        self._large = sum(path.stat().st_size for path in expand(source)) >= large.LARGE
-        files: dict[Path, tuple[Path, bool]] = {}
-        for item in listed(source):
-            if not is_path(item):
-                self._add_object(item)
-                continue
-            for path, named in files_of(item).items():
-                files[path.resolve()] = path, named or files.get(path.resolve(), (0, False))[1]
-        for path, named in files.values():
-            self._add_file(path, named)
+        inputs = open_sources(source)
+        self._large = sum(each.path.stat().st_size for each in inputs if each.path) >= large.LARGE
+        for each in inputs:
+            if each.path:
+                self._add_file(each)
+            else:
+                self._add_object(each.item)
         self._add_listed()
         if self._events or not self.crowds:
-            self._check_options_were_used()
+            self.choices.check_used(self.log, {"player": "id"})
         events = pl.concat(self._events, how="diagonal_relaxed") if self._events else None
-        return events, self._joined_players()
+        return events, joined_players(self._players, self.log)
 
     def _add_object(self, item: Any) -> None:
         if isinstance(item, Events):
-            self._headings |= dict.fromkeys(item.lazy.collect_schema())
-            unwanted = self._unwanted(item.lazy.collect_schema()).difference(SCHEMA)
-            self._events.append(item.lazy.drop(unwanted))
+            unwanted = self.choices.unwanted(item.lazy.collect_schema().names())
+            self._events.append(item.lazy.drop(set(unwanted).difference(SCHEMA)))
         elif isinstance(item, Data | Table):
             self.crowds.append(item)
             for note in item.notes:
-                self.log.note(note)
+                self.log.keep(note)
             for part in (getattr(item, "events", None), getattr(item, "players", None)):
                 if part is not None:
                     self._add_object(part)
@@ -78,19 +76,21 @@ class TelemetryReader:
                 Sheet.of(to_polars(with_json(item)), Source("the frame")), item, named=True
             )
 
-    def _add_file(self, path: Path, named: bool) -> None:
-        if not named and not may_be_table(path.name):
-            self.log.note("skipped, as not a known table.", str(path))
+    def _add_file(self, file: Input) -> None:
+        if file.skipped:
+            self.log.keep(file.skipped)
             return
-        for sheet in self._sheets(path):
-            if isinstance(sheet, NoTableError) and not named:
-                self.log.note(f"skipped, as not a known table. {sheet.rule}", str(path))
+        for sheet in self._sheets(file):
+            if isinstance(sheet, NoTableError) and not file.named:
+                said = "skipped, as not a known table. {why}"
+                self.log.note("skipped file", said, str(file.path), why=sheet.rule)
             elif isinstance(sheet, InputError):
                 raise sheet
             else:
-                self._add_sheet(sheet, path, named)
+                self._add_sheet(sheet, file.path, file.named)
 
-    def _sheets(self, path: Path) -> Iterator[Sheet | InputError]:
+    def _sheets(self, file: Input) -> Iterator[Sheet | InputError]:
+        path = file.item
         known = KNOWN | sheets.HEADINGS | {plain(heading) for heading in self.chosen.values()}
         start = large.head(path) if self._large else b""
         if start.startswith(b"PAR1"):
@@ -107,30 +107,23 @@ class TelemetryReader:
                     for part in sheets_in(piece, str(path), known):
                         yield _further_down(part, passed)
                 return
-        yield from open_sheets(path, known)
+        yield from file.sheets(known)
 
     def _add_scan(self, rows: pl.LazyFrame, name: str) -> bool:
-        headings = rows.collect_schema().names()
-        rows = rows.drop(self._unwanted(headings))
+        rows = rows.drop(set(self.choices.unwanted(rows.collect_schema().names())))
         start = Sheet.of(rows.head(10_000).collect(), Source(name))
         if not sheets.holds_events(start, self.chosen) or sheets.layout_of(start) != "voxpop":
             return False
         if (events := large.scanned(rows, self.chosen, name, self.log)) is not None:
-            self._headings |= dict.fromkeys(headings)
             self._events.append(events)
         return events is not None
 
     def _add_sheet(self, sheet: Sheet, item: Any, named: bool) -> None:
-        self._headings |= dict.fromkeys(filter(None, sheet.headings))
-        unwanted = self._unwanted(sheet.headings)
-        kept = [i for i, heading in enumerate(sheet.headings) if heading not in unwanted]
-        if not kept:
+        sheet = self.choices.without_ignored(sheet)
+        if not sheet.headings:
             raise InputError(
-                "No column is left to read.", "Check --ignore.", file=sheet.source.name
+                "No column is left to read.", worded("Check --ignore."), file=sheet.source.name
             )
-        sheet = replace(
-            sheet, headings=[sheet.headings[i] for i in kept], cells=sheet.cells[:, kept]
-        )
         if sheets.holds_events(sheet, self.chosen):
             self._add_log(sheet)
         elif self._is_crowd(sheet, named):
@@ -138,17 +131,18 @@ class TelemetryReader:
                 self.crowds.append(item)
         elif not named and ",".join(sheet.headings).startswith(_RESULTS):
             why = "skipped, as voxpop's own result. To read it, name it."
-            self.log.note(why, sheet.source.name)
+            self.log.note("skipped file", why, sheet.source.name)
         elif named or sheets.holds_players(sheet, self.chosen):
             self._listed.append(sheet)
         else:
-            self.log.note("skipped, as neither events nor players.", sheet.source.name)
+            self.log.note(
+                "skipped file", "skipped, as neither events nor players.", sheet.source.name
+            )
 
     def _add_log(self, sheet: Sheet) -> None:
-        rows = events_of(sheet, self.chosen, self.log, self.spelling).drop(PLACE)
-        self._headings |= dict.fromkeys(rows.columns)
+        rows = events_of(sheet, self.chosen, self.log, self.reading).drop(PLACE)
         self._logged.add(frozenset(sheet.headings))
-        rows = rows.drop(self._unwanted(rows.columns).difference(SCHEMA))
+        rows = rows.drop(set(self.choices.unwanted(rows.columns)).difference(SCHEMA))
         self._events.append(large.packed(rows) if self._large else rows.lazy())
 
     def _add_listed(self) -> None:
@@ -162,7 +156,7 @@ class TelemetryReader:
                 if logged:
                     self._add_log(sheet)
                 else:
-                    rows = players_of(sheet, self.chosen, self.log, self.spelling)
+                    rows = players_of(sheet, self.chosen, self.log, self.reading)
                     self._players.append(rows)
 
     def _is_crowd(self, sheet: Sheet, given: bool) -> bool:
@@ -174,41 +168,6 @@ class TelemetryReader:
             return False
         named = name_columns(list(filter(None, sheet.headings)), self.chosen, sheet.source.name)
         return bool(kind_of(named)) or any(layout.recognises(sheet) for layout in LAYOUTS)
-
-    def _unwanted(self, headings: Iterable[str]) -> set[str]:
-        return {found for name in self.ignored if (found := find(name, list(headings)))}
-
-    def _check_options_were_used(self) -> None:
-        headings = list(self._headings)
-        options = {"--id" if name == "player" else "--column": h for name, h in self.chosen.items()}
-        for option, heading in (*options.items(), *(("--ignore", h) for h in self.ignored)):
-            if headings and find(heading, headings) is None:
-                rule = f'{option} names "{heading}", but there is no such column.'
-                raise InputError(rule, f"The columns are {some(headings, 12)}.")
-
-    def _joined_players(self) -> pl.DataFrame | None:
-        """Tables with the same columns hold more players, and others more about the same ones."""
-        alike: dict[frozenset[str], list[pl.DataFrame]] = {}
-        for table in self._players:
-            alike.setdefault(frozenset(table.columns), []).append(table)
-        joined = None
-        for tables in alike.values():
-            table = each_once(pl.concat(tables, how="diagonal_relaxed"), self.log).drop(PLACE)
-            if joined is not None and (
-                shared := sorted({*table.columns} & {*joined.columns} - {"player"})
-            ):
-                raise InputError(
-                    f"Two tables of players both have {some(shared)}, but differ in other columns.",
-                    "Give them the same columns, or different ones.",
-                )
-            joined = (
-                table
-                if joined is None
-                else joined.join(
-                    table, "player", "full", coalesce=True, maintain_order="left_right"
-                )
-            )
-        return joined
 
 
 def _further_down(part: Sheet | InputError, lines: int) -> Sheet | InputError:

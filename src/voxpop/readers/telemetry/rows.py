@@ -1,22 +1,22 @@
 """The rows of a sheet of events or of players."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.notes import some
+from voxpop.notes import some, worded
+from voxpop.options import ReadOptions
 from voxpop.readers.columns import checked_rows
 from voxpop.readers.sheet import Sheet
 from voxpop.readers.telemetry.sheets import EXPORTS
 from voxpop.tables import events
-from voxpop.tables.cells import Spelling
 from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.headings import find, plain
 
 
 def events_of(
-    sheet: Sheet, chosen: Mapping[str, str], log: Log, spelling: Spelling
+    sheet: Sheet, chosen: Mapping[str, str], log: Log, reading: ReadOptions
 ) -> pl.DataFrame:
     """A sheet's events, with their places."""
     rows = checked_rows(sheet, log)
@@ -26,12 +26,18 @@ def events_of(
     named = events.name_log(rows.columns[:-1], chosen)
     for name in ("event", "value"):
         if name in named and name not in chosen and name not in plain(named[name]):
-            log.note(f'column "{named[name]}" was read as the {name}.', sheet.source.name)
-    return events.parse_events(rows, named, sheet.source, log, spelling)
+            log.note(
+                "assumed",
+                'column "{heading}" was read as the {name}.',
+                sheet.source.name,
+                heading=named[name],
+                name=name,
+            )
+    return events.parse_events(rows, named, sheet.source, log, reading)
 
 
 def players_of(
-    sheet: Sheet, chosen: Mapping[str, str], log: Log, spelling: Spelling
+    sheet: Sheet, chosen: Mapping[str, str], log: Log, reading: ReadOptions
 ) -> pl.DataFrame:
     """A sheet's players, with their places."""
     rows = checked_rows(sheet, log)
@@ -46,10 +52,15 @@ def players_of(
             rule = (
                 f"This looks like a log, but none of {some(rows.columns[:-1], 12)} is the player."
             )
-            raise InputError(rule, "Name that column with --id.", file=sheet.source.name)
-        why = "read as a table of players, since none comes twice. If it is a log, add --column"
-        log.note(f'{why} time="{named["time"]}".', sheet.source.name)
-    return each_once(events.parse_players(rows, heading, sheet.source, log, spelling), log)
+            raise InputError(rule, worded("Name that column with --id."), file=sheet.source.name)
+        log.note(
+            "assumed",
+            "read as a table of players, since none comes twice. If it is a log, add "
+            '`--column time="{heading}"`.',
+            sheet.source.name,
+            heading=named["time"],
+        )
+    return each_once(events.parse_players(rows, heading, sheet.source, log, reading), log)
 
 
 def each_once(players: pl.DataFrame, log: Log) -> pl.DataFrame:
@@ -57,12 +68,40 @@ def each_once(players: pl.DataFrame, log: Log) -> pl.DataFrame:
         return players
     distinct = players.unique(pl.exclude(PLACE), keep="first", maintain_order=True)
     if len(distinct) < len(players):
-        log.note(f"Left out {len(players) - len(distinct):,} of the players' rows, as repeats.")
+        log.note(
+            "left out",
+            "Left out {repeats:,} of the players' rows, as repeats.",
+            repeats=len(players) - len(distinct),
+        )
     again = distinct.select("player", PLACE, other=pl.first(PLACE).over("player"))
     log.refuse(
         again.filter(pl.col(PLACE) != pl.col("other")),
         'The player "{player}" has another row at {other}',
-        "If these are events, add --column time=HEADING. Else name the players' column with --id.",
+        "If these are events, add `--column time=HEADING`. Else name the players' column with "
+        "--id.",
         "player",
     )
     return distinct.unique("player", keep="first", maintain_order=True)
+
+
+def joined_players(players: Iterable[pl.DataFrame], log: Log) -> pl.DataFrame | None:
+    """Tables with the same columns hold more players, and others more about the same ones."""
+    alike: dict[frozenset[str], list[pl.DataFrame]] = {}
+    for table in players:
+        alike.setdefault(frozenset(table.columns), []).append(table)
+    joined = None
+    for tables in alike.values():
+        table = each_once(pl.concat(tables, how="diagonal_relaxed"), log).drop(PLACE)
+        if joined is not None and (
+            shared := sorted({*table.columns} & {*joined.columns} - {"player"})
+        ):
+            raise InputError(
+                f"Two tables of players both have {some(shared)}, but differ in other columns.",
+                "Give them the same columns, or different ones.",
+            )
+        joined = (
+            table
+            if joined is None
+            else joined.join(table, "player", "full", coalesce=True, maintain_order="left_right")
+        )
+    return joined

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.readers.formats.paths import expand
+from voxpop.readers.formats.open import expand
 from voxpop.readers.sheet import Sheet
 from voxpop.readers.telemetry import ga4, gameanalytics, large
 from voxpop.tables import events

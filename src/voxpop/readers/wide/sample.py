@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from voxpop.errors import InputError
+from voxpop.options import ReadOptions
 from voxpop.readers.sheet import Sheet
 from voxpop.readers.wide import words
 from voxpop.readers.wide.units import Block
-from voxpop.tables.cells import Spelling
 from voxpop.tables.diagnostics import Log
 from voxpop.tables.frames import as_text
 from voxpop.tables.headings import kind_of, name_columns, plain
@@ -34,11 +34,11 @@ class Sample:
     named: dict[str, str]
     text: list[str]
     numeric: list[str]
-    spelling: Spelling
+    reading: ReadOptions
     file: str
 
     def block(self, headings: list[str]) -> Block:
-        return Block.of(self.rows[headings], self.spelling.decimal)
+        return Block.of(self.rows[headings], self.reading.get("decimal"))
 
     def cells(self, heading: str) -> list[str]:
         return as_text(self.rows[heading]).drop_nulls().to_list()
@@ -51,7 +51,7 @@ def headed(sheet: Sheet) -> Sheet:
     return replace(sheet, headings=[UNHEADED, *sheet.headings[1:]])
 
 
-def sample_of(sheet: Sheet, chosen: Mapping[str, str], spelling: Spelling) -> Sample | None:
+def sample_of(sheet: Sheet, chosen: Mapping[str, str], reading: ReadOptions) -> Sample | None:
     file = sheet.source.name
     try:
         if kind_of(name_columns(list(filter(None, sheet.headings)), chosen, file)) in OPINIONS:
@@ -88,7 +88,7 @@ def sample_of(sheet: Sheet, chosen: Mapping[str, str], spelling: Spelling) -> Sa
     numeric = [heading for heading in free if heading not in taken]
     if "outcome" not in chosen and _ends_in_results(rows, named, numeric):
         named["resolution"] = named.pop("outcome")
-    return Sample(rows, named, text, numeric, spelling, file)
+    return Sample(rows, named, text, numeric, reading, file)
 
 
 def _ends_in_results(rows: pl.DataFrame, named: Mapping[str, str], numeric: list[str]) -> bool:

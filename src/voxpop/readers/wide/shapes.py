@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from voxpop.notes import some
-from voxpop.readers.sheet import NoTableError, Sheet
+from voxpop.notes import some, worded
+from voxpop.options import ReadOptions
+from voxpop.readers.sheet import MaybeWideError, Sheet
 from voxpop.readers.wide import words
 from voxpop.readers.wide.sample import KEYS, Sample, labels_of, pickers_of, sample_of, with_people
 from voxpop.readers.wide.units import joint_unit, mostly
-from voxpop.tables.cells import Spelling
 from voxpop.tables.frames import as_text
 from voxpop.tables.headings import plain
 
@@ -33,13 +33,13 @@ class Wide:
     doubtful: bool = False
 
 
-def wide_of(sheet: Sheet, chosen: Mapping[str, str], spelling: Spelling) -> Wide | None:
-    """How to read a wide sheet. One that is likely wide, but unclear, raises `NoTableError`."""
-    if (sample := sample_of(sheet, chosen, spelling)) is None:
+def wide_of(sheet: Sheet, chosen: Mapping[str, str], reading: ReadOptions) -> Wide | None:
+    """How to read a wide sheet. One that is likely wide, but unclear, raises `MaybeWideError`."""
+    if (sample := sample_of(sheet, chosen, reading)) is None:
         return None
     about = "question" in sample.named and plain(sheet.source.stem) in _ABOUT_QUESTIONS
-    if spelling.wide:
-        wide = _SHAPES[spelling.wide](sample)
+    if told := reading.get("wide"):
+        wide = _SHAPES[told](sample)
         return wide and replace(wide, doubtful=about)
     if about:
         return None
@@ -52,7 +52,7 @@ def _quantiles(sample: Sample) -> Wide | None:
     if len(levels) < 2:
         return None
     columns, named = sorted(levels, key=levels.__getitem__), with_people(sample)
-    if not sample.spelling.wide:
+    if not sample.reading.get("wide"):
         # Q1, Q2 and Q3 are questions or quarters, but Q5, Q50 and Q95 are hardly those.
         centred = 0.5 in levels.values() or levels[columns[0]] + levels[columns[-1]] == 1
         rising = mostly([not (np.diff(row) < 0).any() for row in sample.block(columns).numbers])
@@ -67,7 +67,7 @@ def _quantiles(sample: Sample) -> Wide | None:
 
 
 def _ranks(sample: Sample) -> Wide | None:
-    told = sample.spelling.wide
+    told = sample.reading.get("wide")
     places = [h for h in sample.rows.columns if words.place_of(h, bare=bool(told))]
     named = with_people(replace(sample, text=[h for h in sample.text if h not in places]))
     # With nobody's name, these could be results; with numbers, anything.
@@ -89,7 +89,7 @@ def _outcomes(sample: Sample) -> Wide | None:
     # Beside a forecaster's name the columns cannot be forecasters, so less proof is needed.
     unit = joint_unit(forecasts, 0.51) if "forecaster" in named else joint_unit(forecasts)
     gridded = all(asked)
-    if sample.spelling.wide:
+    if sample.reading.get("wide"):
         unit = _settled(sample, columns, unit or block.plain_unit())
     else:
         sides = {plain(outcome) for _, outcome in options.values()}
@@ -102,7 +102,7 @@ def _outcomes(sample: Sample) -> Wide | None:
             return None
         if not gridded and any(map(words.asks_chance, columns)):
             return None
-        unit = sample.spelling.cells or unit
+        unit = sample.reading.get("cells") or unit
     if "outcome" in named:
         named.setdefault("resolution", named.pop("outcome"))
     doubtful = not (gridded or "forecaster" in named)
@@ -115,12 +115,12 @@ def _questions(sample: Sample) -> Wide | None:
         del named["question"]
     columns = [heading for heading in sample.numeric if not words.is_personal(heading)]
     amounts = [heading for heading in columns if words.asks_amount(heading)]
-    if not sample.spelling.wide:
+    if not sample.reading.get("wide"):
         if _is_series(sample, named) or not (columns := _asked(sample, columns, amounts)):
             return None
     elif not columns or ("question" in named and not any(map(words.asks_chance, columns))):
         return None
-    units = dict.fromkeys(columns, sample.spelling.cells or "numbers")
+    units = dict.fromkeys(columns, sample.reading.get("cells") or "numbers")
     if chances := [heading for heading in columns if not words.asks_amount(heading)]:
         units |= dict.fromkeys(chances, _settled(sample, chances, _unit(sample, chances, chances)))
     return Wide("questions", units, named)
@@ -153,10 +153,13 @@ def _asked(sample: Sample, columns: list[str], amounts: list[str]) -> list[str]:
         flag = np.isin(other.filled, (0, 1)).all() and not words.is_numbered(heading)
         unlike = block.signed.any() and not other.signed.any() and not amounts
         if other.lies_within(top) and not (flag or unlike):
-            raise NoTableError(
+            raise MaybeWideError(
                 "This looks like a survey, and this column could be a question or be about "
                 "the respondent.",
-                f'Add --wide questions if it is a question, or else --ignore "{heading}".',
+                worded(
+                    'Add `--wide questions` if it is a question, or else `--ignore "{heading}"`.',
+                    heading=heading,
+                ),
                 file=sample.file,
                 column=heading,
             )
@@ -164,8 +167,12 @@ def _asked(sample: Sample, columns: list[str], amounts: list[str]) -> list[str]:
 
 
 def _forecasters(sample: Sample) -> Wide | None:
-    named, columns, told = dict(sample.named), sample.numeric, sample.spelling.wide
-    if told and not sample.spelling.cells and len(pickers := pickers_of(sample)) > len(columns):
+    named, columns, told = dict(sample.named), sample.numeric, sample.reading.get("wide")
+    if (
+        told
+        and not sample.reading.get("cells")
+        and len(pickers := pickers_of(sample)) > len(columns)
+    ):
         if "outcome" in named:
             named.setdefault("resolution", named.pop("outcome"))
         return Wide("forecasters", dict.fromkeys(pickers, "picks"), named, doubtful=True)
@@ -185,7 +192,7 @@ def _forecasters(sample: Sample) -> Wide | None:
     )
     forecasts = [cells for at in groups["__row__"] for cells in block.numbers[at.to_numpy()].T]
     joint = joint_unit(forecasts) if entrants else None
-    if entrants and (joint or sample.spelling.cells in ("ranks", "odds")):
+    if entrants and (joint or sample.reading.get("cells") in ("ranks", "odds")):
         named["outcome"] = entrants
     elif "question" not in named and label and told:
         named["question"] = label
@@ -218,16 +225,16 @@ def _unit(sample: Sample, columns: list[str], asked: list[str]) -> str | None:
         return None  # A spreadsheet stores the cell that it shows as 70% as 0.7.
     if percent or mostly([words.asks_chance(text) for text in asked]):
         return block.chance_unit()
-    amounts = sample.spelling.wide and len(block.filled) and not block.lies_within(100)
+    amounts = sample.reading.get("wide") and len(block.filled) and not block.lies_within(100)
     return block.plain_unit() or ("numbers" if amounts else None)
 
 
 def _settled(sample: Sample, columns: list[str], unit: str | None) -> str:
-    if unit := sample.spelling.cells or unit:
+    if unit := sample.reading.get("cells") or unit:
         return unit
-    raise NoTableError(
+    raise MaybeWideError(
         f"The cells under {some(columns)} do not show what they are.",
-        "Add --cells percent, or probabilities, numbers, ranks or odds.",
+        worded("Add `--cells percent`, or probabilities, numbers, ranks or odds."),
         file=sample.file,
     )
 

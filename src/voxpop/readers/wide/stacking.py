@@ -7,13 +7,13 @@ import polars as pl
 
 from voxpop.errors import InputError
 from voxpop.notes import count, some
+from voxpop.options import ReadOptions
 from voxpop.readers.columns import checked_rows
 from voxpop.readers.long_tables import tables_of
 from voxpop.readers.sheet import Sheet
 from voxpop.readers.wide import words
 from voxpop.readers.wide.sample import headed
 from voxpop.readers.wide.shapes import Wide
-from voxpop.tables.cells import Spelling
 from voxpop.tables.diagnostics import HEADING, PLACE, Log, Source
 from voxpop.tables.frames import MISSING, as_text
 from voxpop.tables.numbers import parse_numbers
@@ -26,7 +26,7 @@ _AS = {"percent": "probabilities in percent", "picks": "ballots"}
 
 
 def read_wide(
-    sheet: Sheet, wide: Wide, chosen: Mapping[str, str], log: Log, spelling: Spelling
+    sheet: Sheet, wide: Wide, chosen: Mapping[str, str], log: Log, reading: ReadOptions
 ) -> list[Frames]:
     """The tables for each unit, and those of any row or column of results."""
     sheet, source = headed(sheet), sheet.source
@@ -45,13 +45,18 @@ def read_wide(
         said, results = _parted(long, wide, source, log)
         passed = f", and passed over {count(blanks, 'blank')}"
         log.note(
-            f"read {count(len(columns), 'column')} as {wide.across} ({some(columns, 2)}), with "
-            f"{_AS.get(unit, unit)}{passed * bool(blanks)}.",
+            "assumed",
+            "read {columns} as {across} ({names}), with {unit}{scale}.",
             source.name,
+            columns=count(len(columns), "column"),
+            across=wide.across,
+            names=some(columns, 2),
+            unit=_AS.get(unit, unit),
+            scale=passed * bool(blanks),
         )
-        parts.append(_said(said, unit, wide, source, log, spelling, "outcome" in chosen))
+        parts.append(_said(said, unit, wide, source, log, reading, "outcome" in chosen))
         if results.height:
-            parts.append(_results(results, unit, source, log, spelling))
+            parts.append(_results(results, unit, source, log, reading))
     source.headings, source.stacked = dict(wide.named), dict.fromkeys(wide.units, wide.across)
     return parts
 
@@ -60,7 +65,12 @@ def _with_ids(rows: pl.DataFrame, wide: Wide, source: Source, log: Log) -> pl.Da
     """The rows under our names, each with a forecaster where each is a person."""
     ours = {heading: name for name, heading in wide.named.items()}
     if summaries := [h for h in words.summaries(rows.columns) if h not in (*ours, *wide.units)]:
-        log.note(f"left out {some(summaries)}, as a summary of other columns.", source.name)
+        log.note(
+            "left out",
+            "left out {names}, as a summary of other columns.",
+            source.name,
+            names=some(summaries),
+        )
         source.ignored = [*source.ignored, *summaries]
     displaced = {h: f"{h}_original" for h in rows.columns if h in TYPES and h not in wide.units}
     rows = rows.drop(summaries).rename(displaced | ours)
@@ -76,7 +86,12 @@ def _with_ids(rows: pl.DataFrame, wide: Wide, source: Source, log: Log) -> pl.Da
             "forecaster",
         )
     stem = source.stem or "row"
-    log.note(f'no column names the forecasters, so they are "{stem} #1" and so on.', source.name)
+    log.note(
+        "assumed",
+        'no column names the forecasters, so they are "{stem} #1" and so on.',
+        source.name,
+        stem=stem,
+    )
     number = pl.lit(f"{stem} #") + pl.int_range(1, pl.len() + 1).cast(pl.String)
     # With no names, a row of results or means is labelled in the first column, and stands last.
     first = as_text(rows.to_series())
@@ -142,10 +157,15 @@ def _parted(
     # Whichever runs down the rows may end in a row of totals.
     down = "question" if wide.across == "forecasters" else "forecaster"
     if summaries := words.summaries(long[down].drop_nulls().unique(maintain_order=True).to_list()):
-        log.note(f"left out {some(summaries)}, as a summary of other rows.", source.name)
+        log.note(
+            "left out",
+            "left out {names}, as a summary of other rows.",
+            source.name,
+            names=some(summaries),
+        )
         long = long.filter(~pl.col(down).is_in(summaries).fill_null(False))
     if results:
-        log.note(f"took {some(results)} to be what happened.", source.name)
+        log.note("assumed", "took {names} to be what happened.", source.name, names=some(results))
     who = pl.col("forecaster")
     return long.filter(~who.is_in(results)), long.filter(who.is_in(results))
 
@@ -156,14 +176,14 @@ def _said(
     wide: Wide,
     source: Source,
     log: Log,
-    spelling: Spelling,
+    reading: ReadOptions,
     sided: bool,
 ) -> Frames:
     kind = _KINDS.get(unit, "forecasts")
     rows = rows.rename({_CELL: OPINIONS[kind]})
     if kind == "forecasts":
-        rows = _chances(rows, unit == "percent", log, spelling)
-        if not spelling.cells and "forecaster" in rows:
+        rows = _chances(rows, unit == "percent", log, reading)
+        if not reading.get("cells") and "forecaster" in rows:
             rows = _without_unlabelled_results(rows, unit, wide, log)
     elif unit == "picks" and wide.across == "forecasters":
         rows = _with_shared_options(rows)
@@ -173,7 +193,7 @@ def _said(
     named = {name: name for name in ours if name in rows}
     named |= {name: heading for name, heading in wide.named.items() if heading not in rows}
     sided = sided or "outcome" not in wide.named
-    return tables_of(rows.rename(named), kind, named, source, log, spelling, sided=sided)
+    return tables_of(rows.rename(named), kind, named, source, log, reading, sided=sided)
 
 
 def _with_shared_options(rows: pl.DataFrame) -> pl.DataFrame:
@@ -183,11 +203,11 @@ def _with_shared_options(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(options=pl.lit(labels)) if shared else rows
 
 
-def _chances(rows: pl.DataFrame, percent: bool, log: Log, spelling: Spelling) -> pl.DataFrame:
+def _chances(rows: pl.DataFrame, percent: bool, log: Log, reading: ReadOptions) -> pl.DataFrame:
     p, bare = pl.col("probability"), pl.col("__bare__")
     rows = rows.with_columns(__bare__=~p.str.ends_with("%"), __written__=p)
-    rows = parse_numbers(rows, "probability", log, spelling.decimal)
-    if percent and not spelling.cells:
+    rows = parse_numbers(rows, "probability", log, reading.get("decimal"))
+    if percent and not reading.get("cells"):
         fraction = bare & (p > 0) & (p < 1)
         for whose in {"forecaster", "question"}.intersection(rows.columns):
             small = (bare & (p <= 1)).all() & fraction.sum().gt(1)
@@ -195,7 +215,7 @@ def _chances(rows: pl.DataFrame, percent: bool, log: Log, spelling: Spelling) ->
                 rows,
                 small.over(whose),
                 f'The other cells are percentages, but those of "{{{whose}}}" are all 1 or less',
-                "Write them in percent too, or add --cells percent if {__written__} is "
+                "Write them in percent too, or add `--cells percent` if {__written__} is "
                 "{__written__}%.",
                 "probability",
             )
@@ -204,7 +224,7 @@ def _chances(rows: pl.DataFrame, percent: bool, log: Log, spelling: Spelling) ->
             rows,
             fraction & ~(bare & (p > 1) & (p % 1 > 0)).any(),
             "Among percentages, {__written__} could be a probability or {__written__}%",
-            "Write it with a % sign, or add --cells percent if it is {__written__}%.",
+            "Write it with a % sign, or add `--cells percent` if it is {__written__}%.",
             "probability",
         )
     if percent:
@@ -231,12 +251,14 @@ def _without_unlabelled_results(
         rows,
         lone if wide.across == "forecasters" else lone & at_an_end,
         '"{forecaster}" is sure of everything, so this could be what happened',
-        f'Call it "Result" if it is, or else add --cells {unit}.',
+        f'Call it "Result" if it is, or else add `--cells {unit}`.',
         "probability",
     )
 
 
-def _results(rows: pl.DataFrame, unit: str, source: Source, log: Log, spelling: Spelling) -> Frames:
+def _results(
+    rows: pl.DataFrame, unit: str, source: Source, log: Log, reading: ReadOptions
+) -> Frames:
     name = {"ballots": "rank", "estimates": "value"}.get(_KINDS.get(unit, ""), "resolution")
     cell = pl.col(_CELL)
     if name == "resolution":
@@ -244,4 +266,4 @@ def _results(rows: pl.DataFrame, unit: str, source: Source, log: Log, spelling: 
     keys = [key for key in ("question", "outcome") if key in rows]
     rows = rows.select(*keys, cell.alias(name), HEADING, PLACE)
     named = {key: key for key in (*keys, name)}
-    return tables_of(rows, "outcomes", named, source, log, spelling)
+    return tables_of(rows, "outcomes", named, source, log, reading)

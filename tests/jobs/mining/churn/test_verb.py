@@ -15,6 +15,8 @@ from voxpop.jobs.mining import parts
 from voxpop.jobs.mining.churn import training
 from voxpop.samples.telemetry import play
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 AS_OF = datetime(2022, 2, 20, tzinfo=UTC)
 WEEK = {"as_of": AS_OF, "horizon": "7d"}
 MODELS = Path(__file__).parents[3] / "models"

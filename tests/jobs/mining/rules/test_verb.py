@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 import voxpop as vp
 from voxpop.jobs.mining.rules import itemsets
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 
 def counted(baskets, support, longest):
     subsets = (

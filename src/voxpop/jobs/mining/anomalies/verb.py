@@ -14,16 +14,16 @@ from voxpop.jobs.mining.anomalies.scores import LEAD, screen
 from voxpop.jobs.mining.anomalies.signs import of_columns, of_events
 from voxpop.jobs.mining.features import Histories, Plan
 from voxpop.jobs.mining.overview.activity import by_period, days_of
-from voxpop.jobs.mining.telemetry import Telemetry, TelemetryOptions
-from voxpop.notes import count, some
-from voxpop.options import Source
+from voxpop.jobs.mining.telemetry import Telemetry
+from voxpop.notes import Note, count, some
+from voxpop.options import Options, Source
 from voxpop.pipeline.result import Result
 
 FEWEST_PLAYERS = 20
 
 
 @parts.shared_out
-def anomalies(source: Source, **options: Unpack[TelemetryOptions]) -> Result:
+def anomalies(source: Source, **options: Unpack[Options]) -> Result:
     """Players by how much they look like bots or farmers: `player, score, reason, lead`.
 
     No labels are needed, and a `lead` is worth a look but proves nothing. Parts: each lead's
@@ -32,10 +32,22 @@ def anomalies(source: Source, **options: Unpack[TelemetryOptions]) -> Result:
     t = Telemetry.of(source, options)
     own = traits.own_traits(t.players, t.notes)
     if flags := [traits.words(name) for name in own if name.startswith(traits.FLAG)]:
-        t.notes.append(f"Did not use {some(flags, 8)}, as a yes or no may be a label.")
+        t.notes.append(
+            Note(
+                "unused",
+                "Did not use {names}, as a yes or no may be a label.",
+                names=some(flags, 8),
+            )
+        )
     if own := [name for name in own if name.startswith(traits.COLUMN)]:
         used = some([*map(traits.words, own)], 20)
-        t.notes.append(f"Scored {used} as quantities. Drop any label or code with --ignore.")
+        t.notes.append(
+            Note(
+                "assumed",
+                "Scored {used} as quantities. Drop any label or code with --ignore.",
+                used=used,
+            )
+        )
     played, daily, plan = None, pl.DataFrame(), None
     if t.events is not None and t.end is not None:
         plan = Plan.of(t.events, t.end)
@@ -49,21 +61,38 @@ def anomalies(source: Source, **options: Unpack[TelemetryOptions]) -> Result:
     logged = of_events(known, plan) if plan else ()
     table, signs = screen(known["player"], chain(logged, of_columns(known, own)))
     t.notes.append(
-        f"{len(signs['player'].unique()):,} of {count(len(table), 'player')} scored {LEAD:g} or "
-        "more. These are leads to check, not proof."
+        Note(
+            "finding",
+            "{number:,} of {players} scored {lead:g} or more. These are leads to check, not proof.",
+            number=len(signs["player"].unique()),
+            players=count(len(table), "player"),
+            lead=LEAD,
+        )
     )
     if len(table) < FEWEST_PLAYERS:
-        t.notes.append(f"With under {FEWEST_PLAYERS} players, little is known of what is usual.")
+        t.notes.append(
+            Note(
+                "caution",
+                "With under {fewest_players} players, little is known of what is usual.",
+                fewest_players=FEWEST_PLAYERS,
+            )
+        )
     expected = days.expectations(daily)
     unusual = days.unusual(expected)
     if len(unusual):
-        t.notes.append(f"Found {count(len(unusual), 'unusual day')}; see --show days.")
+        t.notes.append(
+            Note(
+                "finding",
+                "Found {days}; see `--show days`.",
+                days=count(len(unusual), "unusual day"),
+            )
+        )
     describe = partial(page.sections, table, signs, unusual, expected)
     return t.result("Anomalies", table, describe, signs=signs, days=unusual, expected=expected)
 
 
 def _of_log(
-    events: pl.LazyFrame, end: datetime, plan: Plan, notes: list[str]
+    events: pl.LazyFrame, end: datetime, plan: Plan, notes: list[Note]
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The players' features and each whole day's figures, from one sort of the log."""
 
@@ -76,5 +105,11 @@ def _of_log(
     last = events.select(pl.max("time")).collect(engine="streaming").item()
     whole = days.whole_days(by_period(each_day, "day", "1d"), last)
     if len(whole) < days.FEWEST_DAYS:
-        notes.append(f"Did not look for unusual days, which takes {days.FEWEST_DAYS} whole ones.")
+        notes.append(
+            Note(
+                "unused",
+                "Did not look for unusual days, which takes {fewest_days} whole ones.",
+                fewest_days=days.FEWEST_DAYS,
+            )
+        )
     return played.sort("player"), whole

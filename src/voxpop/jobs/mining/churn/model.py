@@ -11,7 +11,7 @@ from voxpop.jobs.mining.learning.encoding import Encoding
 from voxpop.jobs.mining.learning.learner import Learner
 from voxpop.model_files import Format
 
-FORMAT = Format("voxpop-player-model", 1, "churn, conversion or value")
+FORMAT = Format("voxpop-player-model", 1, "a model of churn, conversion or value")
 
 
 def meanings(plan: Plan, goal: Goal, traits: Encoding) -> list[str]:

@@ -9,6 +9,7 @@ from voxpop.display import charts, sections
 from voxpop.display.charts import Spec
 from voxpop.display.sections import Section
 from voxpop.display.tables import figure
+from voxpop.notes import Note
 
 MAIN_REASONS = 10
 NAMES = {
@@ -30,20 +31,18 @@ class Test:
     predicted: float | None  # The mean prediction, where that says anything.
     actual: float
 
-    def verdict(self, validation: pl.DataFrame) -> str:
+    def verdict(self, validation: pl.DataFrame) -> Note:
         lead = validation.row(0, named=True)
-        value, low, high, rival = (
-            figure(lead[name] or 0, 3) for name in ("model", "model_low", "model_high", "baseline")
-        )
-        said = (
-            f"{self.how}: {NAMES[lead['measure']]} {value} ({low} to {high}), against {rival} for "
-            f"{self.baseline}."
-        )
-        if self.predicted is None:
-            return said
-        both = self.predicted, self.actual
-        mean, actual = (f"{x:.1%}" if lead["measure"] == "auc" else figure(x, 3) for x in both)
-        return f"{said} The mean prediction was {mean}, and the outcome {actual}."
+        names = ("model", "model_low", "model_high", "baseline")
+        facts = {name: figure(lead[name] or 0, 3) for name in names}
+        facts |= {"how": self.how, "measure": NAMES[lead["measure"]], "rival": self.baseline}
+        said = "{how}: {measure} {model} ({model_low} to {model_high}), "
+        said += "against {baseline} for {rival}."
+        if self.predicted is not None:
+            said += " The mean prediction was {mean}, and the outcome {actual}."
+            for name, x in (("mean", self.predicted), ("actual", self.actual)):
+                facts[name] = f"{x:.1%}" if lead["measure"] == "auc" else figure(x, 3)
+        return Note("finding", said, **facts)
 
 
 def page(

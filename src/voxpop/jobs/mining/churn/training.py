@@ -21,7 +21,7 @@ from voxpop.jobs.mining.learning.learner import Learner
 from voxpop.jobs.mining.learning.metrics import Trial
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import BoolArray, FloatArray, IntArray
-from voxpop.notes import count
+from voxpop.notes import Note, count, worded
 
 LEAST_PLAYERS = 10
 
@@ -57,7 +57,7 @@ class Outlook:
     census: Census
     end: int
     seed: int
-    notes: list[str]
+    notes: list[Note]
 
     @classmethod
     def of(
@@ -67,14 +67,19 @@ class Outlook:
         as_of: datetime,
         horizon: int,
         seed: int,
-        notes: list[str],
+        notes: list[Note],
     ) -> Self:
         census = Census.of(events)
         end = census.covered_until(micros(as_of), horizon)
         if end < micros(as_of):
             notes.append(
-                f"The log ends at {when(end)}, {spoken(micros(as_of) - end)} before --as-of. Its "
-                "silence since is not taken for the players', so the prediction is as of its end."
+                Note(
+                    "caution",
+                    "The log ends at {when}, {silence} before --as-of. Its silence since is not "
+                    "taken for the players', so the prediction is as of its end.",
+                    when=when(end),
+                    silence=spoken(micros(as_of) - end),
+                )
             )
         return cls(events, players, census, end, seed, notes)
 
@@ -91,13 +96,21 @@ class Outlook:
         past, now = self._take(plan, goal, traits, moments)
         cases = Cases(past.x, past.y, past.player.rle_id().to_numpy().astype(np.int64))
         if problem := _unlearnable(cases, goal):
-            raise InputError(problem, "Give a longer log, another --horizon, or a saved --model.")
+            raise InputError(
+                problem, worded("Give a longer log, another --horizon, or a saved --model.")
+            )
         link: Link = "logit" if goal.task != "value" else "identity" if past.y.min() < 0 else "log"
         words = meanings(plan, goal, traits)
         self.notes.append(
-            f"Learned from {count(len(cases), 'snapshot')} of {count(cases.groups, 'player')}, "
-            f"{'sampled' if min(moments.values()) < 1 else 'taken'} from {when(min(moments))} to "
-            f"{when(max(moments))}."
+            Note(
+                "method",
+                "Learned from {snapshots} of {players}, {often} from {first} to {last}.",
+                snapshots=count(len(cases), "snapshot"),
+                players=count(cases.groups, "player"),
+                often="sampled" if min(moments.values()) < 1 else "taken",
+                first=when(min(moments)),
+                last=when(max(moments)),
+            )
         )
 
         # The test's model knows only the horizons that had ended when its predictions were due.
@@ -106,8 +119,12 @@ class Outlook:
         trial = None
         if _unlearnable(cases[known], goal) or not _testable(cases, tested):
             self.notes.append(
-                "The model is untested: a test needs 2.5 horizons of unbroken log, with enough "
-                "players who differ in what they did. A shorter --horizon may allow one."
+                Note(
+                    "caution",
+                    "The model is untested: a test needs 2.5 horizons of unbroken log, with "
+                    "enough players who differ in what they did. A shorter --horizon may allow "
+                    "one.",
+                )
             )
         else:
             taught, test = cases[known], cases[tested]
@@ -128,7 +145,7 @@ class Outlook:
             raise InputError(
                 f"The log covers {spoken(span)}, too little to learn what happens in "
                 f"{spoken(horizon)}. That takes 1.5 horizons, and 2.5 to test it.",
-                f"Give a longer log, a saved --model, or {_shorter(span)}.",
+                worded("Give a longer log, a saved --model, or {shorter}.", shorter=_shorter(span)),
             )
         holes = silences(self.events, horizon // 2)
         sound = {
@@ -140,14 +157,11 @@ class Outlook:
         }
         if len(sound) < len(moments):
             start, end = holes[-1]
-            self.notes.append(
-                f"Nobody has an event from {when(start)} to {when(end)}. "
-                + (
-                    "Nothing was learned around such holes."
-                    if sound
-                    else "This may mislead the model."
-                )
+            effect = (
+                "Nothing was learned around such holes." if sound else "This may mislead the model."
             )
+            said = "Nobody has an event from {start} to {end}. " + effect
+            self.notes.append(Note("caution", said, start=when(start), end=when(end)))
         return sound or moments
 
     def _take(
@@ -175,7 +189,7 @@ def when(time: int) -> str:
 
 def _shorter(span: int) -> str:
     days = int(span / 2.6 // DAY)
-    return f"--horizon {days}d" if days else "a shorter --horizon"
+    return worded("`--horizon {days}d`", days=days) if days else worded("a shorter --horizon")
 
 
 def _unlearnable(cases: Cases, goal: Goal) -> str:

@@ -18,10 +18,10 @@ from voxpop.jobs.mining.learning.encoding import Encoding, commonest
 from voxpop.jobs.mining.learning.learner import METHODS
 from voxpop.jobs.mining.learning.svm import SAMPLING
 from voxpop.jobs.mining.parts import shared_out
-from voxpop.jobs.mining.telemetry import Telemetry, TelemetryOptions
+from voxpop.jobs.mining.telemetry import Telemetry
 from voxpop.kernels.checks import choice
-from voxpop.notes import count, listed_names, some
-from voxpop.options import Source
+from voxpop.notes import Note, count, listed_names, some, worded
+from voxpop.options import Options, Source
 from voxpop.pipeline.result import Result, check_target, write_text
 from voxpop.tables.headings import find
 from voxpop.timeline.cutoffs import parse_duration
@@ -30,7 +30,7 @@ HORIZON = "14d"
 TITLES = {"churn": "Churn", "convert": "Conversion", "value": "Future value"}
 
 
-class PredictingOptions(TelemetryOptions, total=False):
+class PredictingOptions(Options, total=False):
     horizon: str | timedelta | None  # How far to look ahead, and back for who is active.
     traits: str | Sequence[str] | None  # Columns that were known all along, such as a country.
     model: str | Path | None  # A saved model to apply, in place of learning one.
@@ -78,7 +78,7 @@ def value(
     """
     measure = choice(measure, MEASURES, "measure") if measure else None
     if measure == "hours" and event is not None:
-        raise InputError("Hours are those of whole sessions.", "Leave out --event.")
+        raise InputError("Hours are those of whole sessions.", worded("Leave out --event."))
     return _predict(source, Asked("value", event, measure), "auto", options)
 
 
@@ -90,7 +90,9 @@ def _predict(source: Source, asked: Asked, method: str, options: PredictingOptio
     if not horizon:
         raise InputError("The horizon is zero.", "Give a length of time, such as 14d.")
     if method == "svm" and save_model is not None:
-        raise InputError("Only the default method's models can be saved.", "Leave out --method.")
+        raise InputError(
+            "Only the default method's models can be saved.", worded("Leave out --method.")
+        )
     saved = None if model is None else Predictor.load(Path(model))
     if saved is not None:
         changed = named or method != "auto" or (typed is not None and horizon != saved.goal.horizon)
@@ -122,10 +124,14 @@ def _predict(source: Source, asked: Asked, method: str, options: PredictingOptio
     table = pl.DataFrame({"player": players, name: found.value, "reason": found.reason})
     table = table.sort(name, descending=True, maintain_order=True)
     parts = {"reasons": predictor.learner.ranking(found.weight)}
-    summary = (
-        f"This is {goal.question} as of {when(outlook.end)}, for the "
-        f"{count(len(table), 'player')} active in the last {spoken(horizon)}"
-        f"{' who never had one' * goal.first}."
+    summary = Note(
+        "method",
+        "This is {question} as of {when}, for the {players} active in the last {horizon}{among}.",
+        question=goal.question,
+        when=when(outlook.end),
+        players=count(len(table), "player"),
+        horizon=spoken(horizon),
+        among=" who never had one" * goal.first,
     )
     notes.append(summary)
     test = None
@@ -155,11 +161,16 @@ def _check_fits(saved: Predictor, outlook: Outlook, *, replaying: bool) -> None:
     learned = f"The model learned from events up to {saved.learned_until:%Y-%m-%d %H:%M}"
     if replaying and moment_of(outlook.end) < saved.learned_until:
         raise InputError(
-            f"{learned}, so it knows what came after --as-of.", "Learn one with that --as-of."
+            worded("{learned}, so it knows what came after --as-of.", learned=learned),
+            worded("Learn one with that --as-of."),
         )
-    outlook.notes.append(f"{learned}, and was not tested on this log.")
+    outlook.notes.append(
+        Note("caution", "{learned}, and was not tested on this log.", learned=learned)
+    )
     if outlook.end - outlook.census.first.min() < 2 * saved.goal.horizon:
-        outlook.notes.append("This log is short, so every player looks new. Give their whole past.")
+        outlook.notes.append(
+            Note("caution", "This log is short, so every player looks new. Give their whole past.")
+        )
 
 
 def with_columns(plan: Plan, outlook: Outlook, named: list[str]) -> tuple[Plan, Encoding]:
@@ -177,8 +188,12 @@ def with_columns(plan: Plan, outlook: Outlook, named: list[str]) -> tuple[Plan, 
     numbers = [*census.changing, *(name for name in logged if name not in labels)]
     if unused := [name for name in dict.fromkeys([*theirs, *census.fixed]) if name not in chosen]:
         outlook.notes.append(
-            f"Did not learn from {some(unused, 8)}, as a column that was filled in later would "
-            "leak the future. Add any that was known all along with --trait."
+            Note(
+                "unused",
+                "Did not learn from {names}, as a column that was filled in later would leak the "
+                "future. Add any that was known all along with --trait.",
+                names=some(unused, 8),
+            )
         )
     traits = Encoding.of([players[name] for name in theirs if name in chosen], outlook.notes)
     return replace(plan, numbers=numbers, labels=labels), traits
@@ -186,4 +201,6 @@ def with_columns(plan: Plan, outlook: Outlook, named: list[str]) -> tuple[Plan, 
 
 def _no_column(name: str, known: list[str]) -> str:
     remedy = f"Choose from {some(known, 12)}." if known else "Leave it out."
-    raise InputError(f'--trait names "{name}", but there is no such further column.', remedy)
+    raise InputError(
+        worded('--trait names "{name}", but there is no such further column.', name=name), remedy
+    )

@@ -7,6 +7,7 @@ import numpy as np
 
 from voxpop.jobs.mining.learning.cases import LARGEST, Cases, Link, Matrix
 from voxpop.kernels.arrays import FloatArray, IntArray, compiled
+from voxpop.kernels.trees import fitted_trees
 
 MOST_ROUNDS, PATIENCE = 400, 10
 # From so many groups on, deeper trees find more signal than noise.
@@ -53,8 +54,7 @@ class Forest:
 
     @classmethod
     def exported(cls, booster: Any, rounds: int, used: IntArray) -> Self:
-        # scikit-learn has no public view of these trees; a test holds this one to its predictions.
-        trees = [tree.nodes for (tree,) in booster._predictors[:rounds]]
+        constant, trees = fitted_trees(booster, rounds)
         sizes = np.array([len(tree) for tree in trees])
         roots, nodes = sizes.cumsum() - sizes, np.concatenate(trees)
         low, high = (nodes[side] + np.repeat(roots, sizes) for side in ("left", "right"))
@@ -65,7 +65,7 @@ class Forest:
         for node in np.flatnonzero(inner)[::-1]:
             a, b = low[node], high[node]
             values[node] = (values[a] * count[a] + values[b] * count[b]) / count[node]
-        base = float(booster._baseline_prediction.item() + values[roots].sum())
+        base = float(constant + values[roots].sum())
         return cls(base, roots, splits, nodes["num_threshold"].clip(max=2 * LARGEST), values)
 
     def effects(self, x: Matrix) -> FloatArray:

@@ -8,7 +8,7 @@ import polars as pl
 
 from voxpop.errors import InputError
 from voxpop.jobs.mining.learning.cases import Matrix, as_matrix
-from voxpop.notes import some
+from voxpop.notes import Note, some
 from voxpop.tables.events import is_id
 
 MOST_LABELS = 30
@@ -24,7 +24,7 @@ class Encoding:
     labels: dict[str, list[str]]
 
     @classmethod
-    def of(cls, columns: list[pl.Series], notes: list[str]) -> Self:
+    def of(cls, columns: list[pl.Series], notes: list[Note]) -> Self:
         numbers: list[str] = []
         times: list[str] = []
         flags, labels, names = [], {}, []
@@ -38,7 +38,13 @@ class Encoding:
             else:
                 labels[column.name] = commonest(column.rename("label").value_counts())
         if names:
-            notes.append(f"Did not learn from {some(names, 8)}: these are names or row numbers.")
+            notes.append(
+                Note(
+                    "unused",
+                    "Did not learn from {names}: these are names or row numbers.",
+                    names=some(names, 8),
+                )
+            )
         return cls(numbers, times, flags, labels)
 
     @property

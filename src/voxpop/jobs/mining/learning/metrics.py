@@ -8,6 +8,7 @@ import polars as pl
 
 from voxpop.evaluation import calibration
 from voxpop.kernels.arrays import FloatArray, IntArray
+from voxpop.kernels.intervals import ROUNDED_Z
 from voxpop.kernels.isotonic import tie_edges
 
 # From predictions and what happened, a function that gives the measures under any row weights.
@@ -67,7 +68,7 @@ def compared(
                 group
             ]
             draws.append([[*side(weight).values()] for side in sides])
-    reach = 1.96 * np.ma.masked_invalid(draws).std(axis=0).filled(np.nan)
+    reach = ROUNDED_Z * np.ma.masked_invalid(draws).std(axis=0).filled(np.nan)
     names = [*exact[0]]
     most = np.where(np.isin(names, ["auc", "average_precision", "brier"]), 1, np.inf)
     table = {"measure": np.array(names)}
@@ -84,7 +85,7 @@ def tenths(guess: FloatArray, y: FloatArray) -> pl.DataFrame:
     edges = tie_edges(guess[order])
     tenth = np.repeat(edges[:-1], np.diff(edges)) * 10 // len(y) + 1
     rows = pl.DataFrame({"tenth": tenth, "predicted": guess[order], "actual": y[order]})
-    mean, reach = pl.mean("actual"), 1.96 * pl.std("actual") / pl.len().sqrt()
+    mean, reach = pl.mean("actual"), ROUNDED_Z * pl.std("actual") / pl.len().sqrt()
     return rows.group_by("tenth", maintain_order=True).agg(
         pl.len().alias("players"), pl.mean("predicted"), mean, low=mean - reach, high=mean + reach
     )

@@ -10,11 +10,16 @@ from threadpoolctl import threadpool_limits
 from voxpop.jobs.mining.learning.additive_model import Curve, Curves, design, terms
 from voxpop.jobs.mining.learning.cases import Cases, Matrix
 from voxpop.kernels.arrays import FloatArray
+from voxpop.notes import Note
 
 # The exact SVM's time and memory grow with the square of its points.
 MOST_POINTS = 3000
 MOST_CALIBRATING = 20_000
-SAMPLING = f"The SVM is exact, and so learns from a sample of at most {MOST_POINTS:,} rows."
+SAMPLING = Note(
+    "method",
+    "The SVM is exact, and so learns from a sample of at most {most_points:,} rows.",
+    most_points=MOST_POINTS,
+)
 
 
 @dataclass(frozen=True)

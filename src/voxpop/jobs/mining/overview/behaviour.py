@@ -7,7 +7,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from voxpop.jobs.mining.overview.digest import Digest
-from voxpop.jobs.mining.overview.rates import wilson
+from voxpop.jobs.mining.overview.rates import share_of
 
 # A player who has been away this long counts as gone.
 AWAY = timedelta(days=7)
@@ -56,7 +56,7 @@ def levels(digest: Digest, end: datetime) -> pl.DataFrame:
         "level",
         "players",
         "stopped",
-        *wilson(pl.col("stopped"), decided, "drop_out"),
+        *share_of(pl.col("stopped"), decided, "drop_out"),
         minutes_each=(pl.col("minutes") / pl.col("players")).round(6),
     )
     if table["level"].dtype.is_numeric():

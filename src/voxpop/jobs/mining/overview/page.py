@@ -8,7 +8,7 @@ from voxpop.display import charts
 from voxpop.display.charts import Spec
 from voxpop.display.sections import CHARTED_ROWS, Section
 from voxpop.display.tables import figure
-from voxpop.notes import count
+from voxpop.notes import count, worded
 
 CHARTED_LEVELS, MOST_DAYS = 60, 1500
 
@@ -22,7 +22,9 @@ def sections(
     if "levels" in parts:
         found.append(_levels(parts["levels"]))
     if "content" in parts:
-        text = "The least used come first. With --catalogue FILE, what nobody used is listed too."
+        text = worded(
+            "The least used come first. With `--catalogue FILE`, what nobody used is listed too."
+        )
         found.append(Section("Little-used content", [text], table=parts["content"]))
     if "countries" in parts:
         top = parts["countries"].select("country", "players").head(CHARTED_ROWS)

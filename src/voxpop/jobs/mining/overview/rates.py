@@ -2,28 +2,26 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import polars as pl
-from scipy.special import ndtri, stdtr, stdtrit
+from scipy.special import stdtr
 
-Z = float(ndtri(0.975))
+from voxpop.kernels.intervals import student, wilson
 
 
-def wilson(hits: pl.Expr, tries: pl.Expr, name: str, prefix: str = "") -> list[pl.Expr]:
+def share_of(hits: pl.Expr, tries: pl.Expr, name: str, prefix: str = "") -> list[pl.Expr]:
     """A share, and Wilson's interval for it. All are null with no tries."""
     tries = pl.when(tries > 0).then(tries.cast(pl.Float64))
-    centre = (hits + Z**2 / 2) / (tries + Z**2)
-    reach = Z * (hits * (tries - hits) / tries + Z**2 / 4).sqrt() / (tries + Z**2)
+    low, high = wilson(hits, tries)
     return [
         (hits / tries).alias(name),
-        (centre - reach).clip(0, 1).alias(f"{prefix}low"),
-        (centre + reach).clip(0, 1).alias(f"{prefix}high"),
+        low.clip(0, 1).alias(f"{prefix}low"),
+        high.clip(0, 1).alias(f"{prefix}high"),
     ]
 
 
 def share(flag: str) -> list[pl.Expr]:
     """For an aggregation: the share of players for whom a flag holds, where it is known."""
-    return wilson(pl.sum(flag), pl.col(flag).count(), flag, f"{flag}_")
+    return share_of(pl.sum(flag), pl.col(flag).count(), flag, f"{flag}_")
 
 
 def summary(players: pl.DataFrame, measures: Sequence[str], groups: pl.Series) -> pl.DataFrame:
@@ -37,10 +35,10 @@ def summary(players: pl.DataFrame, measures: Sequence[str], groups: pl.Series) -
         table = table.filter(n > 0).sort("group").with_columns(n, error=pl.col("spread") / n.sqrt())
         if players[name].dtype == pl.Boolean:
             table = table.with_columns(
-                *wilson(mean * n, n, "value")[1:], median=pl.lit(None, pl.Float64)
+                *share_of(mean * n, n, "value")[1:], median=pl.lit(None, pl.Float64)
             )
         else:
-            reach = pl.col("error") * stdtrit(np.maximum(table["players"].to_numpy() - 1, 1), 0.975)
+            reach = pl.col("error") * student(table["players"].to_numpy() - 1)
             floor = 0 if (players[name] >= 0).all() else None
             table = table.with_columns(low=(mean - reach).clip(floor), high=mean + reach)
         columns = ("group", "value", "low", "high", "median", "players", "error")

@@ -55,7 +55,7 @@ def curve(days: pl.DataFrame, players: pl.DataFrame, end: datetime) -> pl.DataFr
         .agg(players=pl.sum("len"))
     )
     table = could.join(back.group_by("group", "day").len(), ["group", "day"], "left")
-    share = rates.wilson(pl.col("len").fill_null(0), pl.col("players"), "retention")
+    share = rates.share_of(pl.col("len").fill_null(0), pl.col("players"), "retention")
     return table.select("group", "day", *share, "players").sort("group", "day")
 
 

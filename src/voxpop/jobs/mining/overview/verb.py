@@ -12,11 +12,12 @@ from voxpop.jobs.mining.overview import activity, behaviour, page, rates, retent
 from voxpop.jobs.mining.overview.behaviour import circles
 from voxpop.jobs.mining.overview.digest import Digest, Roles
 from voxpop.jobs.mining.parts import shared_out
-from voxpop.jobs.mining.telemetry import Telemetry, TelemetryOptions
-from voxpop.notes import count, some
-from voxpop.options import MOST_GROUPS, Source
+from voxpop.jobs.mining.telemetry import Telemetry
+from voxpop.notes import Note, count, some, worded
+from voxpop.options import MOST_GROUPS, Options, Source
 from voxpop.pipeline import selection
 from voxpop.pipeline.result import Result
+from voxpop.readers.choices import no_such_column
 from voxpop.tables.headings import find
 
 EVERYONE, NO_GROUP = "all", "(none)"
@@ -32,7 +33,7 @@ def overview(
     by: str | None = None,
     event: str | None = None,
     catalogue: Source = None,
-    **options: Unpack[TelemetryOptions],
+    **options: Unpack[Options],
 ) -> Result:
     """Retention and engagement per player: `measure, value, low, high, median, players`.
 
@@ -47,8 +48,7 @@ def overview(
     logged = [] if events is None else events.collect_schema().names()
     known = [*([] if own is None else own.columns[1:]), *logged[2:]]
     if by is not None and (by := find(asked := by, known)) is None:
-        rule = f'--by names "{asked}", but there is no such column.'
-        raise InputError(rule, f"The columns are {some(known, 12)}.")
+        raise no_such_column("by", asked, known)
     parts: dict[str, pl.DataFrame] = {}
     if events is None:
         assert own is not None
@@ -62,7 +62,12 @@ def overview(
         measures = [*retention.RETAINED, *_PLAY, *_MONEY * bool(pays)]
         if switched := people["switched"].sum():
             notes.append(
-                f'{count(int(switched), "player")} changed "{by}", and count in the first.'
+                Note(
+                    "caution",
+                    '{players} changed "{by}", and count in the first.',
+                    players=count(int(switched), "player"),
+                    by=by,
+                )
             )
     if own is not None:
         people, further = _with_table(people, own, by, notes)
@@ -87,11 +92,17 @@ def overview(
     )
 
 
-def _payments(events: pl.LazyFrame, event: str | None, notes: list[str]) -> list[str]:
+def _payments(events: pl.LazyFrame, event: str | None, notes: list[Note]) -> list[str]:
     names = events.select("event").unique().collect(engine="streaming")["event"].sort().to_list()
     if event is None:
         if found := payments(names):
-            notes.append(f"Took {some(found)} for payments; --event names another.")
+            notes.append(
+                Note(
+                    "assumed",
+                    "Took {names} for payments; --event names another.",
+                    names=some(found),
+                )
+            )
         return found
     if event not in names:
         raise InputError(f'There is no event "{event}".', f"The events are {some(names, 12)}.")
@@ -99,7 +110,7 @@ def _payments(events: pl.LazyFrame, event: str | None, notes: list[str]) -> list
 
 
 def _with_table(
-    people: pl.DataFrame, own: pl.DataFrame, by: str | None, notes: list[str]
+    people: pl.DataFrame, own: pl.DataFrame, by: str | None, notes: list[Note]
 ) -> tuple[pl.DataFrame, list[str]]:
     """With the table's group and country, and its numbers and flags as further measures."""
     taken = {*people.columns, "group", "by", "country"}
@@ -113,7 +124,13 @@ def _with_table(
     columns |= {"by": own[by]} if by in own.columns else {}
     columns |= {"country": own[country]} if country else {}
     if absent := (~own["player"].is_in(people["player"].implode())).sum():
-        notes.append(f"Left out {count(int(absent), 'player')} of the table with no events.")
+        notes.append(
+            Note(
+                "left out",
+                "Left out {players} of the table with no events.",
+                players=count(int(absent), "player"),
+            )
+        )
     table = pl.DataFrame({"player": own["player"]} | columns)
     return people.drop(columns, strict=False).join(
         table, "player", "left", maintain_order="left"
@@ -125,14 +142,19 @@ def _groups(people: pl.DataFrame, by: str | None) -> pl.Series:
         return pl.repeat(EVERYONE, len(people), eager=True)
     names = people["by"].unique().sort(nulls_last=True).cast(pl.String).fill_null(NO_GROUP)
     if len(names) > MOST_GROUPS:
-        rule = f"--by {by} makes {len(names):,} groups, and the limit is {MOST_GROUPS:,}."
+        rule = worded(
+            "`--by {by}` makes {number:,} groups, and the limit is {most_groups:,}.",
+            by=by,
+            number=len(names),
+            most_groups=MOST_GROUPS,
+        )
         raise InputError(rule, "Choose a column with fewer values.")
     order = sorted(dict.fromkeys(names), key=lambda name: name.lower() not in _CONTROLS)
     return people["by"].cast(pl.String).fill_null(NO_GROUP).cast(pl.Enum(order))
 
 
 def _summary(
-    people: pl.DataFrame, measures: list[str], by: str | None, notes: list[str]
+    people: pl.DataFrame, measures: list[str], by: str | None, notes: list[Note]
 ) -> pl.DataFrame:
     table = rates.summary(people, measures, people["group"])
     for name in measures:
@@ -141,13 +163,18 @@ def _summary(
         if len(column) >= 100 and (squares > squares.sum() / 2).any():
             who = people.filter(pl.col(name).is_not_null())["player"][squares.arg_max() or 0]
             notes.append(
-                f'Player "{who}" alone makes most of the spread in {name}. See the median, or '
-                "leave them out with --exclude."
+                Note(
+                    "caution",
+                    'Player "{who}" alone makes most of the spread in {name}. See the median, or '
+                    "leave them out with --exclude.",
+                    who=who,
+                    name=name,
+                )
             )
     if by is None:
         return table.drop("group", "error")
     baseline = people["group"].sort()[0]
-    notes.append(f'Differences are from the group "{baseline}".')
+    notes.append(Note("method", 'Differences are from the group "{baseline}".', baseline=baseline))
     return rates.compared(table, baseline).drop("error").cast({"group": pl.String})
 
 

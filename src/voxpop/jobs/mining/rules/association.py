@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from statistics import NormalDist
 
 import numpy as np
 import polars as pl
 
 from voxpop.jobs.mining.rules.itemsets import Itemsets
-from voxpop.kernels.arrays import FloatArray, IntArray
+from voxpop.kernels.arrays import IntArray
+from voxpop.kernels.intervals import wilson
 
 MOST_RULES = 3_000_000
-_Z = NormalDist().inv_cdf(0.975)
 
 
 def itemset_table(sets: Itemsets) -> pl.DataFrame:
@@ -55,7 +54,7 @@ def rule_table(sets: Itemsets, labels: pl.Series, confidence: float) -> pl.DataF
 
     whole, left, right, simpler = map(np.concatenate, zip(*found, strict=True))
     hits, trials, usual = sets.count[whole], sets.count[left], sets.count[right] / sets.baskets
-    low, high = _wilson(hits, trials)
+    low, high = wilson(hits, trials)
     return pl.DataFrame(
         {
             "antecedent": labels.gather(left),
@@ -87,8 +86,3 @@ def _levels(sets: Itemsets) -> Iterator[tuple[IntArray, IntArray, IntArray]]:
         subsets = np.column_stack([level[order][np.searchsorted(keys[order], wanted)], parent])
         items, level = np.column_stack([items[place[parent]], last]), longer
         place[level] = np.arange(len(level))
-
-
-def _wilson(hits: IntArray, trials: IntArray) -> tuple[FloatArray, FloatArray]:
-    middle, spread = hits + _Z**2 / 2, _Z * np.sqrt(hits * (1 - hits / trials) + _Z**2 / 4)
-    return (middle - spread) / (trials + _Z**2), (middle + spread) / (trials + _Z**2)

@@ -11,6 +11,7 @@ from voxpop.errors import InputError
 from voxpop.jobs.mining.rules.eclat import item_counts, search
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import IntArray
+from voxpop.notes import worded
 from voxpop.readers.baskets import Baskets
 
 MOST_ITEMSETS = 1_000_000
@@ -58,9 +59,12 @@ def too_many(baskets: Baskets, support: float, longest: int | None, what: str) -
     higher = [step for step in _STEPS if step > support and step >= _quickly_judged(baskets)]
     enough = higher[_first_within(baskets, higher, longest, SUGGESTED) :]
     remedy = (
-        f"--min-support {enough[0]:g} would work; a lower one may with --max-size."
+        worded(
+            "`--min-support {enough:g}` would work; a lower one may with --max-size.",
+            enough=enough[0],
+        )
         if enough
-        else "Too many items are in every basket. Leave them out, or add --max-size 2."
+        else worded("Too many items are in every basket. Leave them out, or add `--max-size 2`.")
     )
     return InputError(f"A support of {support:g} gives more than {what}.", remedy, value=support)
 

@@ -7,9 +7,8 @@ from voxpop.jobs.mining.rules import page
 from voxpop.jobs.mining.rules.association import MOST_RULES, itemset_table, rule_table
 from voxpop.jobs.mining.rules.baskets import baskets_of, files_in
 from voxpop.jobs.mining.rules.itemsets import chosen_support, frequent, too_many
-from voxpop.jobs.mining.telemetry import TelemetryOptions, checked
-from voxpop.notes import count
-from voxpop.options import Source
+from voxpop.notes import Note, count, worded
+from voxpop.options import Options, Source, checked
 from voxpop.pipeline.result import Result
 
 CONFIDENCE, SIZE = 0.25, 3
@@ -24,7 +23,7 @@ def rules(
     basket: str | None = None,
     item: str | None = None,
     separator: str | None = None,
-    **options: Unpack[TelemetryOptions],
+    **options: Unpack[Options],
 ) -> Result:
     """Association rules: `antecedent, consequent, support, confidence, lift`. Part: `itemsets`.
 
@@ -36,18 +35,25 @@ def rules(
     >>> rules(meals, min_support=0.5, min_confidence=0.9).table.row(0)[:4]
     ('tea', 'milk', 0.5, 1.0)
     """
-    checked(options)
+    checked(options, "mine")
     _check(min_support, min_confidence, max_size)
-    notes: list[str] = []
+    notes: list[Note] = []
     baskets = baskets_of(source, basket, item, separator, options, notes)
     if not len(baskets):
-        raise NothingLeft("There is no basket with an item in it.", "Check the input and --where.")
+        raise NothingLeft(
+            "There is no basket with an item in it.", worded("Check the input and --where.")
+        )
     if min_support is None:
         max_size = max_size or SIZE
         min_support = chosen_support(baskets, max_size)
         notes.append(
-            f"Chose --min-support {min_support:g} with --max-size {max_size}. Given a support, "
-            "itemsets of any size are found."
+            Note(
+                "assumed",
+                "Chose `--min-support {min_support:g}` with `--max-size {max_size}`. Given a "
+                "support, itemsets of any size are found.",
+                min_support=min_support,
+                max_size=max_size,
+            )
         )
     sets = frequent(baskets, min_support, max_size)
     listed = itemset_table(sets)
@@ -55,18 +61,25 @@ def rules(
     if table is None:
         raise too_many(baskets, min_support, max_size, f"{MOST_RULES:,} rules")
     listed = listed.sort("baskets", "size", "itemset", descending=[True, False, False])
-    summary = (
-        f"In {count(len(baskets), 'basket')}, found {count(len(sets), 'itemset')} with a support "
-        f"of at least {min_support:g}, and {count(len(table), 'rule')} with a confidence of at "
-        f"least {min_confidence:g}."
+    summary = Note(
+        "finding",
+        "In {baskets}, found {itemsets} with a support of at least {min_support:g}, and "
+        "{rules} with a confidence of at least {min_confidence:g}.",
+        baskets=count(len(baskets), "basket"),
+        itemsets=count(len(sets), "itemset"),
+        min_support=min_support,
+        rules=count(len(table), "rule"),
+        min_confidence=min_confidence,
     )
     notes.append(summary)
     if table.is_empty():
         paired = (sets.size > 1).any()
         notes.append(
-            "Lower --min-confidence to see rules."
+            Note("advice", "Lower --min-confidence to see rules.")
             if paired
-            else "No two items go together so often. Lower --min-support, or check --item."
+            else Note(
+                "advice", "No two items go together so often. Lower --min-support, or check --item."
+            )
         )
     exclude = options.get("exclude")
     return Result(
@@ -84,10 +97,17 @@ def rules(
 
 def _check(support: float | None, confidence: float, size: int | None) -> None:
     if support is not None and not 0 < support <= 1:
-        rule = f"--min-support is {support:g}, but a support is above 0 and at most 1."
+        rule = worded(
+            "--min-support is {support:g}, but a support is above 0 and at most 1.", support=support
+        )
         raise InputError(rule, "Give a share of the baskets, such as 0.01 for 1%.", value=support)
     if not 0 <= confidence <= 1:
-        rule = f"--min-confidence is {confidence:g}, but a confidence is from 0 to 1."
+        rule = worded(
+            "--min-confidence is {confidence:g}, but a confidence is from 0 to 1.",
+            confidence=confidence,
+        )
         raise InputError(rule, "Give a share, such as 0.5 for 50%.", value=confidence)
     if size is not None and (size < 1 or size % 1):
-        raise InputError(f"--max-size is {size}.", "Give a whole number from 1 up.", value=size)
+        raise InputError(
+            worded("--max-size is {size}.", size=size), "Give a whole number from 1 up.", value=size
+        )

@@ -12,7 +12,7 @@ from voxpop.jobs.mining.traits import COLUMN, FLAG
 from voxpop.kernels.arrays import FloatArray
 from voxpop.model_files import Format
 
-FORMAT = Format("voxpop-segments", 1, "segments")
+FORMAT = Format("voxpop-segments", 1, "a model of segments")
 
 
 @dataclass(frozen=True)

@@ -21,9 +21,9 @@ from voxpop.jobs.mining.segments.clusters import (
     nearest,
 )
 from voxpop.jobs.mining.segments.model import Segments
-from voxpop.jobs.mining.telemetry import Telemetry, TelemetryOptions
-from voxpop.notes import some
-from voxpop.options import Source
+from voxpop.jobs.mining.telemetry import Telemetry
+from voxpop.notes import Note, some, worded
+from voxpop.options import Options, Source
 from voxpop.pipeline.result import Result, check_target, write_text
 
 # Below this silhouette, segments are slices of one crowd.
@@ -37,7 +37,7 @@ def segments(
     segments: int | None = None,
     model: str | Path | None = None,
     save_model: str | Path | None = None,
-    **options: Unpack[TelemetryOptions],
+    **options: Unpack[Options],
 ) -> Result:
     """Each player's segment: `player, segment, name`. Segment 1 was the largest when it was found.
 
@@ -45,9 +45,14 @@ def segments(
     `profiles` in figures, and the `choice` of their number.
     """
     if segments is not None and model is not None:
-        raise InputError("A saved model has its own number of segments.", "Leave out --segments.")
+        raise InputError(
+            "A saved model has its own number of segments.", worded("Leave out --segments.")
+        )
     if segments is not None and segments not in range(2, MOST_ASKED + 1):
-        raise InputError(f"--segments is {segments}.", f"Give a number from 2 to {MOST_ASKED}.")
+        raise InputError(
+            worded("--segments is {segments}.", segments=segments),
+            f"Give a number from 2 to {MOST_ASKED}.",
+        )
     saved = None if model is None else Segments.load(Path(model))
     t = Telemetry.of(source, options)
     t = t if model is None else replace(t, inputs=(*t.inputs, str(model)))
@@ -78,13 +83,19 @@ def segments(
     return t.result("Segments", table, describe, segments=summary, profiles=profile, choice=choice)
 
 
-def _remark(choice: pl.DataFrame, notes: list[str]) -> None:
+def _remark(choice: pl.DataFrame, notes: list[Note]) -> None:
     number, silhouette = choice.filter("chosen").select("segments", "silhouette").row(0)
-    notes.append(f"Made {number} segments, which --show segments describes.")
+    notes.append(
+        Note("finding", "Made {number} segments, which `--show segments` describes.", number=number)
+    )
     if silhouette < BLURRED:
         notes.append(
-            f"The segments shade into one another (silhouette {silhouette:.2f}), so take them as "
-            "handy slices and not as distinct kinds of player."
+            Note(
+                "caution",
+                "The segments shade into one another (silhouette {silhouette:.2f}), so take them "
+                "as handy slices and not as distinct kinds of player.",
+                silhouette=silhouette,
+            )
         )
 
 
@@ -97,7 +108,13 @@ def _known_to(saved: Segments, t: Telemetry) -> pl.DataFrame:
         raise InputError("This model was made from a log of events.", "Give such a log.")
     seen = t.events.select(pl.col("event").cast(pl.String).unique()).collect(engine="streaming")
     if absent := sorted({*saved.plan.kinds} - {*seen["event"]}):
-        t.notes.append(f"The model knows events that this log lacks: {some(absent)}.")
+        t.notes.append(
+            Note(
+                "caution",
+                "The model knows events that this log lacks: {names}.",
+                names=some(absent),
+            )
+        )
     played = player_features(t.events, t.end, saved.plan)
     return traits.gather(played, t.players, saved.own, t.notes)
 

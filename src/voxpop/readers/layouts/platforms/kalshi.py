@@ -5,10 +5,10 @@ from datetime import timedelta
 
 import polars as pl
 
+from voxpop.options import ReadOptions
 from voxpop.readers.layouts.platforms import replies
 from voxpop.readers.layouts.platforms.replies import PAGE, SIDES, fields, has, typed, without
 from voxpop.readers.sheet import NoTableError, Sheet
-from voxpop.tables.cells import Spelling
 from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.schema import Frames
 
@@ -33,9 +33,9 @@ def recognises(sheet: Sheet) -> bool:
     return _kind(sheet) is not None
 
 
-def read(sheets: Sequence[Sheet], log: Log, spelling: Spelling) -> Frames:
+def read(sheets: Sequence[Sheet], log: Log, reading: ReadOptions) -> Frames:
     """Each market is a yes/no question, and its event is its group."""
-    markets = _markets([s for s in sheets if _kind(s) == "markets"], log, spelling)
+    markets = _markets([s for s in sheets if _kind(s) == "markets"], log, reading)
     questions = markets.select(
         PLACE,
         question="ticker",
@@ -59,8 +59,8 @@ def read(sheets: Sequence[Sheet], log: Log, spelling: Spelling) -> Frames:
         log,
         questions=questions,
         outcomes=_outcomes(markets, log),
-        trades=_trades([s for s in sheets if _kind(s) == "trades"], log, spelling),
-        history=_candles([s for s in sheets if _kind(s) == "candles"], log, spelling),
+        trades=_trades([s for s in sheets if _kind(s) == "trades"], log, reading),
+        history=_candles([s for s in sheets if _kind(s) == "candles"], log, reading),
         last_prices=last_prices,
     )
 
@@ -70,12 +70,12 @@ def _dollars(name: str) -> pl.Expr:
     return pl.coalesce(f"{name}_dollars", (pl.col(name) / 100).round(12))
 
 
-def _markets(sheets: list[Sheet], log: Log, spelling: Spelling) -> pl.DataFrame:
+def _markets(sheets: list[Sheet], log: Log, reading: ReadOptions) -> pl.DataFrame:
     numbers = "last_price last_price_dollars settlement_value settlement_value_dollars"
     times = "close_time settlement_ts expiration_time updated_time"
     text = "ticker event_ticker title yes_sub_title rules_primary status result"
     rows = fields(sheets, f"{text} {numbers} {times}", log)
-    rows = typed(rows, log, spelling, numbers=numbers, times=times, needed="ticker")
+    rows = typed(rows, log, reading, numbers=numbers, times=times, needed="ticker")
     rows = rows.with_columns(
         pl.col("result").str.to_lowercase(),
         price=_dollars("last_price"),
@@ -108,13 +108,13 @@ def _outcomes(markets: pl.DataFrame, log: Log) -> pl.DataFrame:
     return replies.table(outcomes, "outcomes")
 
 
-def _trades(sheets: list[Sheet], log: Log, spelling: Spelling) -> pl.DataFrame:
+def _trades(sheets: list[Sheet], log: Log, reading: ReadOptions) -> pl.DataFrame:
     """The taker's side of each match. Kalshi names no traders."""
     numbers = "count count_fp yes_price yes_price_dollars"
     text = "trade_id ticker taker_side taker_outcome_side"
     rows = fields(sheets, f"{text} {numbers} created_time", log)
     needed = "trade_id ticker created_time"
-    rows = typed(rows, log, spelling, numbers=numbers, times="created_time", needed=needed)
+    rows = typed(rows, log, reading, numbers=numbers, times="created_time", needed=needed)
     rows = replies.once(replies.oldest_first(rows, "created_time"), ["trade_id"], "trade", log)
     rows = rows.with_columns(price=_dollars("yes_price"))
     side, price = pl.coalesce("taker_outcome_side", "taker_side"), pl.col("price")
@@ -129,7 +129,7 @@ def _trades(sheets: list[Sheet], log: Log, spelling: Spelling) -> pl.DataFrame:
     )
 
 
-def _candles(sheets: list[Sheet], log: Log, spelling: Spelling) -> pl.DataFrame:
+def _candles(sheets: list[Sheet], log: Log, reading: ReadOptions) -> pl.DataFrame:
     """Each period's closing price, which is known only at the period's end."""
     rows = fields(sheets, "ticker end_period_ts price", log)
     rows = replies.decoded(rows, "price", replies.texts("close close_dollars"), log).unnest("price")
@@ -142,7 +142,7 @@ def _candles(sheets: list[Sheet], log: Log, spelling: Spelling) -> pl.DataFrame:
         close_dollars=pl.coalesce("close_dollars", pl.when(in_dollars).then(close)),
     )
     numbers, time = "close close_dollars", "end_period_ts"
-    rows = typed(rows, log, spelling, numbers=numbers, times=time, needed=time)
+    rows = typed(rows, log, reading, numbers=numbers, times=time, needed=time)
     rows = rows.select("question", PLACE, time=time, outcome=pl.lit("yes"), price=_dollars("close"))
     rows = without(rows, pl.col("price").is_null(), "candle", "in which nothing was traded", log)
     rows = replies.once(rows, ["question", "time"], "candle", log)

@@ -5,10 +5,10 @@ from typing import Any
 
 import polars as pl
 
+from voxpop.options import ReadOptions
 from voxpop.readers.layouts.platforms import manifold_bets, replies
 from voxpop.readers.layouts.platforms.replies import Row, fields, has, paid, true, typed
 from voxpop.readers.sheet import Sheet
-from voxpop.tables.cells import Spelling
 from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.schema import Frames
 
@@ -25,13 +25,13 @@ def recognises(sheet: Sheet) -> bool:
     return has(sheet, _BETS) or has(sheet, "id question outcomeType")
 
 
-def read(sheets: Sequence[Sheet], log: Log, spelling: Spelling) -> Frames:
+def read(sheets: Sequence[Sheet], log: Log, reading: ReadOptions) -> Frames:
     """Exclusive answers are one question's options. Any other answer is a yes/no question."""
-    markets = _markets([sheet for sheet in sheets if not has(sheet, _BETS)], log, spelling)
+    markets = _markets([sheet for sheet in sheets if not has(sheet, _BETS)], log, reading)
     unpaying = ~pl.col("outcomeType").is_in(KINDS) | pl.col("mechanism").str.starts_with("dpm")
     others = markets.filter(unpaying)["id"]
     markets = replies.without(markets, unpaying, "market", "whose shares do not pay 1", log)
-    answers = _answers(markets, log, spelling)
+    answers = _answers(markets, log, reading)
     questions: list[Row] = []
     outcomes: list[Row] = []
     prices: list[Row] = []
@@ -63,17 +63,17 @@ def read(sheets: Sequence[Sheet], log: Log, spelling: Spelling) -> Frames:
         log,
         questions=replies.table(questions, "questions"),
         outcomes=replies.table(outcomes, "outcomes"),
-        trades=manifold_bets.trades(bets, options, others, log, spelling),
+        trades=manifold_bets.trades(bets, options, others, log, reading),
         last_prices=replies.table(prices, "prices"),
     )
 
 
-def _markets(sheets: list[Sheet], log: Log, spelling: Spelling) -> pl.DataFrame:
+def _markets(sheets: list[Sheet], log: Log, reading: ReadOptions) -> pl.DataFrame:
     numbers = "probability resolutionProbability"
     times = "closeTime resolutionTime lastBetTime lastUpdatedTime"
     text = "id question outcomeType mechanism resolution resolutions shouldAnswersSumToOne"
     rows = fields(sheets, f"{text} answers groupSlugs {numbers} {times}", log)
-    rows = typed(rows, log, spelling, numbers=numbers, times=times, needed="id outcomeType")
+    rows = typed(rows, log, reading, numbers=numbers, times=times, needed="id outcomeType")
     known = (pl.col(name).is_not_null() for name in ("answers", "resolution"))
     rows = replies.once(rows, ["id"], "market", log, *known, pl.col("lastUpdatedTime"))
     return replies.within_payout(rows, numbers, log).with_columns(
@@ -86,12 +86,12 @@ def _markets(sheets: list[Sheet], log: Log, spelling: Spelling) -> pl.DataFrame:
     )
 
 
-def _answers(markets: pl.DataFrame, log: Log, spelling: Spelling) -> dict[str, list[Row]]:
+def _answers(markets: pl.DataFrame, log: Log, reading: ReadOptions) -> dict[str, list[Row]]:
     rows = markets.select("answers", PLACE, market="id")
     rows = replies.decoded(rows, "answers", pl.List(replies.texts(_ANSWER)), log)
     rows = rows.filter(pl.col("answers").list.len() > 0).explode("answers").unnest("answers")
     numbers = "probability resolutionProbability"
-    rows = typed(rows, log, spelling, numbers=numbers, times="resolutionTime", needed="id")
+    rows = typed(rows, log, reading, numbers=numbers, times="resolutionTime", needed="id")
     rows = replies.within_payout(rows, numbers, log)
     return rows.unique(["market", "id"], maintain_order=True).rows_by_key("market", named=True)
 

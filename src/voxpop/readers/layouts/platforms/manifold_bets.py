@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from voxpop.options import ReadOptions
 from voxpop.readers.layouts.platforms import replies
 from voxpop.readers.layouts.platforms.replies import SIDES, texts, true, typed, without
 from voxpop.readers.sheet import Sheet
-from voxpop.tables.cells import Spelling
 from voxpop.tables.diagnostics import PLACE, Log
 
 # The columns that give an exclusive answer its label.
@@ -22,10 +22,10 @@ def trades(
     options: pl.DataFrame,
     unpaying: pl.Series,
     log: Log,
-    spelling: Spelling,
+    reading: ReadOptions,
 ) -> pl.DataFrame:
     """`unpaying` are the markets to leave out."""
-    rows = _in_order(_fills(_bets(sheets, unpaying, log, spelling), log, spelling))
+    rows = _in_order(_fills(_bets(sheets, unpaying, log, reading), log, reading))
     # What a bet cost includes its fee, and what a sale fetched is net of it.
     price = ((pl.col("amount") - pl.col("fee")) / pl.col("shares")).round(12)
     rows = rows.with_columns(price=price).join(options, OPTION[:2], "left", maintain_order="left")
@@ -71,13 +71,13 @@ def _fee() -> pl.Expr:
 
 
 def _bets(
-    sheets: Sequence[Sheet], unpaying: pl.Series, log: Log, spelling: Spelling
+    sheets: Sequence[Sheet], unpaying: pl.Series, log: Log, reading: ReadOptions
 ) -> pl.DataFrame:
     numbers, times = "amount shares probBefore probAfter limitProb", "createdTime updatedTime"
     text = "id userId contractId answerId outcome isRedemption isAnte isLiquidityProvision"
     rows = replies.fields(sheets, f"{text} fills fees {numbers} {times}", log)
     needed = "id contractId createdTime outcome amount shares"
-    rows = typed(rows, log, spelling, numbers=numbers, times=times, needed=needed)
+    rows = typed(rows, log, reading, numbers=numbers, times=times, needed=needed)
     rows = replies.oldest_first(rows, "createdTime")
     rows = replies.once(rows, ["id"], "bet", log, pl.col("shares").abs(), pl.col("updatedTime"))
     rows = rows.with_columns(pl.col("outcome").str.to_lowercase())
@@ -91,12 +91,12 @@ def _bets(
     return rows.with_columns(fee=_fee()).drop("fees").with_row_index("bet")
 
 
-def _fills(bets: pl.DataFrame, log: Log, spelling: Spelling) -> pl.DataFrame:
+def _fills(bets: pl.DataFrame, log: Log, reading: ReadOptions) -> pl.DataFrame:
     """A bet with no list of fills was filled when it was made."""
     listed = (pl.col("fills").list.len() > 0).fill_null(False) & ~true("isRedemption")
     fills = bets.filter(listed).drop("amount", "shares").explode("fills").unnest("fills")
     fills = typed(
-        fills, log, spelling, numbers="amount shares", times="timestamp", needed="amount shares"
+        fills, log, reading, numbers="amount shares", times="timestamp", needed="amount shares"
     )
     others = bets.select(matchedBetId="id", counterparty="userId", other="bet")
     rows = pl.concat([fills, bets.filter(~listed).drop("fills")], how="diagonal")

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from voxpop.options import ReadOptions
 from voxpop.readers.formats.json import Records
 from voxpop.readers.layouts.platforms import polymarket_markets, replies
 from voxpop.readers.layouts.platforms.replies import PAGE, envelope, fields, has, typed, without
 from voxpop.readers.sheet import Sheet
-from voxpop.tables.cells import Spelling
 from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.schema import Frames
 
@@ -37,29 +37,29 @@ def recognises(sheet: Sheet) -> bool:
     return _kind(sheet) is not None
 
 
-def read(sheets: Sequence[Sheet], log: Log, spelling: Spelling) -> Frames:
+def read(sheets: Sequence[Sheet], log: Log, reading: ReadOptions) -> Frames:
     """Each market is a question, named by its condition id."""
 
     def of(kind: str) -> list[Sheet]:
         return [sheet for sheet in sheets if _kind(sheet) == kind]
 
-    markets = polymarket_markets.read(of("markets"), of("resolutions"), log, spelling)
+    markets = polymarket_markets.read(of("markets"), of("resolutions"), log, reading)
     return replies.tables(
         log,
         questions=markets.questions,
         outcomes=markets.outcomes,
-        trades=_trades(of("trades"), markets.tokens, log, spelling),
-        history=_history(of("history"), markets, log, spelling),
+        trades=_trades(of("trades"), markets.tokens, log, reading),
+        history=_history(of("history"), markets, log, reading),
         last_prices=markets.last_prices,
     )
 
 
 def _trades(
-    sheets: list[Sheet], tokens: pl.DataFrame, log: Log, spelling: Spelling
+    sheets: list[Sheet], tokens: pl.DataFrame, log: Log, reading: ReadOptions
 ) -> pl.DataFrame:
     rows = fields(sheets, f"{_TRADE} token_id outcome transaction_hash", log)
     needed = "condition_id side timestamp"
-    rows = typed(rows, log, spelling, numbers="size price", times="timestamp", needed=needed)
+    rows = typed(rows, log, reading, numbers="size price", times="timestamp", needed=needed)
     side = pl.col("side").str.to_uppercase()
     rule = '"{side}" is not BUY or SELL'
     rows = log.reject(rows, ~side.is_in(["BUY", "SELL"]), rule, "Download it again.", "side")
@@ -98,11 +98,11 @@ def _walks(sheets: list[Sheet], rows: pl.DataFrame) -> pl.Series:
 
 
 def _history(
-    sheets: list[Sheet], markets: polymarket_markets.Markets, log: Log, spelling: Spelling
+    sheets: list[Sheet], markets: polymarket_markets.Markets, log: Log, reading: ReadOptions
 ) -> pl.DataFrame:
     numbers = "price resolution_seconds"
     rows = fields(sheets, f"timestamp {numbers}", log)
-    rows = typed(rows, log, spelling, numbers=numbers, times="timestamp", needed="timestamp")
+    rows = typed(rows, log, reading, numbers=numbers, times="timestamp", needed="timestamp")
     tokens = markets.tokens.rows_by_key("token_id", unique=True)
     series = [_series(sheet, tokens, log) for sheet in sheets]
     names = pl.DataFrame(series, {"question": pl.String, "outcome": pl.String}, orient="row")
@@ -127,5 +127,5 @@ def _series(sheet: Sheet, tokens: dict[str, tuple[str, str]], log: Log) -> tuple
     if found := next((tokens[token] for token in named if token in tokens), None):
         return found
     why = "taken as a yes/no question of its own. To join its market, put its token id in its name."
-    log.note(why, sheet.source.name)
+    log.note("assumed", why, sheet.source.name)
     return (named[1] if len(named) > 1 else sheet.source.stem or "market"), "yes"

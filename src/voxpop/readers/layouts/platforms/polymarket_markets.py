@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import polars as pl
 
+from voxpop.options import ReadOptions
 from voxpop.readers.layouts.platforms import replies
 from voxpop.readers.layouts.platforms.replies import SIDES, Row, decoded, fields, true, typed
 from voxpop.readers.sheet import Sheet
-from voxpop.tables.cells import Spelling
 from voxpop.tables.diagnostics import PLACE, Log
 
 _LIST = pl.List(pl.String)
@@ -29,8 +29,8 @@ def label(name: str | pl.Expr) -> pl.Expr:
     return pl.when(side.is_in(SIDES)).then(side).otherwise(text.str.replace_all(r"\|", "/"))
 
 
-def read(sheets: list[Sheet], resolutions: list[Sheet], log: Log, spelling: Spelling) -> Markets:
-    markets, settled = _markets(sheets, log, spelling), _resolutions(resolutions, log, spelling)
+def read(sheets: list[Sheet], resolutions: list[Sheet], log: Log, reading: ReadOptions) -> Markets:
+    markets, settled = _markets(sheets, log, reading), _resolutions(resolutions, log, reading)
     rows = markets.join(settled.drop(PLACE), "question", "left", maintain_order="left")
     outcomes: list[Row] = []
     prices: list[Row] = []
@@ -87,12 +87,12 @@ def _amounts(rows: pl.DataFrame, name: str, most: float, log: Log) -> pl.DataFra
     return log.reject(rows, ~sound, rule, "Download it again.", name)
 
 
-def _markets(sheets: list[Sheet], log: Log, spelling: Spelling) -> pl.DataFrame:
+def _markets(sheets: list[Sheet], log: Log, reading: ReadOptions) -> pl.DataFrame:
     numbers, times = "volume lastTradePrice", "closedTime umaEndDate endDate updatedAt"
     text = "conditionId question category closed marketType umaResolutionStatus resolutionStatus"
     lists = "outcomes outcomePrices clobTokenIds positionIds events negRiskMarketID"
     rows = fields(sheets, f"{text} {lists} {numbers} {times}", log)
-    rows = typed(rows, log, spelling, numbers=numbers, times=times)
+    rows = typed(rows, log, reading, numbers=numbers, times=times)
     unborn = pl.col("conditionId").is_null() | pl.col("outcomes").is_null()
     rows = replies.without(rows, unborn, "market", "not yet set up for trading", log)
     rows = replies.once(rows, ["conditionId"], "market", log, true("closed"), pl.col("updatedAt"))
@@ -129,10 +129,10 @@ def _markets(sheets: list[Sheet], log: Log, spelling: Spelling) -> pl.DataFrame:
     )
 
 
-def _resolutions(sheets: list[Sheet], log: Log, spelling: Spelling) -> pl.DataFrame:
+def _resolutions(sheets: list[Sheet], log: Log, reading: ReadOptions) -> pl.DataFrame:
     times = "resolved_at last_update_timestamp"
     rows = fields(sheets, f"condition_id status payouts {times}", log)
-    rows = typed(rows, log, spelling, times=times, needed="condition_id")
+    rows = typed(rows, log, reading, times=times, needed="condition_id")
     rows = _amounts(rows, "payouts", 1e6, log)
     final = (pl.col("status").str.to_lowercase() == "resolved").fill_null(True)
     final &= pl.col("payouts").list.sum() > 0

@@ -8,10 +8,10 @@ from typing import Any
 import polars as pl
 
 from voxpop.notes import count
+from voxpop.options import ReadOptions
 from voxpop.readers.columns import checked_rows
 from voxpop.readers.formats.json import Records
 from voxpop.readers.sheet import Sheet
-from voxpop.tables.cells import Spelling
 from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.frames import as_text, tidy
 from voxpop.tables.headings import plain
@@ -56,7 +56,7 @@ def fields(sheets: Iterable[Sheet], names: str, log: Log) -> pl.DataFrame:
 def typed(
     rows: pl.DataFrame,
     log: Log,
-    spelling: Spelling,
+    reading: ReadOptions,
     *,
     numbers: str = "",
     times: str = "",
@@ -68,11 +68,13 @@ def typed(
         if sound.is_finite().sum() == rows[name].count():
             rows = rows.with_columns(sound)
         else:
-            rows = parse_numbers(rows, name, log, spelling.decimal)
+            rows = parse_numbers(rows, name, log, reading.get("decimal"))
     for name in times.split():
         unix = pl.col(name).cast(pl.Float64, strict=False)
         written = pl.when(unix.is_null()).then(name).alias(name)
-        rows = parse_times(rows.with_columns(written, unix=unix), [name], log, spelling.date_order)
+        rows = parse_times(
+            rows.with_columns(written, unix=unix), [name], log, reading.get("date_order")
+        )
         unix = pl.col("unix") * pl.when(pl.col("unix") < _MILLISECONDS).then(1000).otherwise(1)
         unix = pl.when(unix.is_between(0, _NEVER)).then(unix.round()).cast(pl.Int64) * 1000
         rows = rows.with_columns(pl.coalesce(name, unix.cast(TIME))).drop("unix")
@@ -125,7 +127,7 @@ def without(rows: pl.DataFrame, unwanted: pl.Expr, noun: str, why: str, log: Log
 
 def note_left_out(number: int, noun: str, why: str, log: Log) -> None:
     if number:
-        log.note(f"Left out {count(number, noun)} {why}.")
+        log.note("left out", "Left out {number} {why}.", number=count(number, noun), why=why)
 
 
 def once(rows: pl.DataFrame, key: list[str], noun: str, log: Log, *best: pl.Expr) -> pl.DataFrame:
@@ -134,7 +136,9 @@ def once(rows: pl.DataFrame, key: list[str], noun: str, log: Log, *best: pl.Expr
         return rows
     ranked = rows.with_row_index("row").sort(*best, "row")
     kept = ranked.unique(key, keep="last").sort("row").drop("row")
-    note_left_out(rows.height - kept.height, noun, "seen twice, as when pages overlap", log)
+    repeats = count(rows.height - kept.height, noun)
+    said = "Left out {repeats} seen twice, as when pages overlap."
+    log.note("overlapping pages", said, repeats=repeats)
     return kept
 
 

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from voxpop.options import ReadOptions
 from voxpop.readers.columns import named_rows, names_in
 from voxpop.readers.layouts.tournaments.skipping import without
 from voxpop.readers.sheet import Sheet
-from voxpop.tables.cells import Spelling, filled
+from voxpop.tables.cells import filled
 from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.headings import plain
 from voxpop.tables.numbers import parse_numbers
@@ -40,18 +41,18 @@ def _is_survey(sheet: Sheet) -> bool:
     return {"question", "forecaster", "letter", "value", "time"} <= names_in(sheet, _SURVEY)
 
 
-def read(sheets: Sequence[Sheet], log: Log, spelling: Spelling) -> Frames:
+def read(sheets: Sequence[Sheet], log: Log, reading: ReadOptions) -> Frames:
     """Options are named by their text where ifps.csv gives it, and else by their letters."""
     tables: Frames = {}
     if asked := [_rows(sheet, _IFPS, log) for sheet in sheets if not _is_survey(sheet)]:
-        tables |= _questions(pl.concat(asked), log, spelling)
+        tables |= _questions(pl.concat(asked), log, reading)
     if said := [_rows(sheet, _SURVEY, log) for sheet in sheets if _is_survey(sheet)]:
-        rows = _forecasts(pl.concat(said), log, spelling)
+        rows = _forecasts(pl.concat(said), log, reading)
         if asked:
             fields = tables["questions"].select("question", "options").unique("question")
             rows = _labelled(rows.join(fields, "question", "left", maintain_order="left"), log)
         else:
-            log.note("Give ifps.csv too, for the options' names and what happened.")
+            log.note("advice", "Give ifps.csv too, for the options' names and what happened.")
             rows = rows.with_columns(outcome="letter")
         tables["forecasts"] = rows.select(
             *_FORECAST, "outcome", "condition", "withdrawn_at", PLACE, probability="value"
@@ -64,9 +65,11 @@ def _rows(sheet: Sheet, words: dict[str, str], log: Log) -> pl.DataFrame:
     return filled(rows, ["question"], log).with_columns(pl.col("letter").str.to_lowercase())
 
 
-def _questions(rows: pl.DataFrame, log: Log, spelling: Spelling) -> Frames:
-    rows = parse_times(rows, ["suspended", "planned", "ended"], log, spelling.date_order, "mdy")
-    rows = parse_numbers(rows, "type", log, spelling.decimal)
+def _questions(rows: pl.DataFrame, log: Log, reading: ReadOptions) -> Frames:
+    rows = parse_times(
+        rows, ["suspended", "planned", "ended"], log, reading.get("date_order"), "mdy"
+    )
+    rows = parse_numbers(rows, "type", log, reading.get("decimal"))
     parts = [_options(text or "") for text in rows["listed"]]
     rows = rows.with_columns(
         premise=pl.Series([premise or None for premise, _ in parts], dtype=pl.String),
@@ -119,11 +122,11 @@ def _labelled(rows: pl.DataFrame, log: Log) -> pl.DataFrame:
     return log.reject(rows, bad, rule, "Check its options in ifps.csv.", "letter")
 
 
-def _forecasts(rows: pl.DataFrame, log: Log, spelling: Spelling) -> pl.DataFrame:
-    rows = parse_times(rows, ["time"], log, spelling.date_order, "mdy")
+def _forecasts(rows: pl.DataFrame, log: Log, reading: ReadOptions) -> pl.DataFrame:
+    rows = parse_times(rows, ["time"], log, reading.get("date_order"), "mdy")
     rows = filled(rows, ["forecaster", "time", "letter"], log)
     for name in ("value", "serial", "action"):
-        rows = parse_numbers(rows, name, log, spelling.decimal)
+        rows = parse_numbers(rows, name, log, reading.get("decimal"))
     rule, remedy = "{value:g} is not a probability", "Write it from 0 to 1."
     rows = log.reject(rows, ~pl.col("value").is_between(0, 1), rule, remedy, "value")
     serial, total = pl.col("serial"), pl.col("value").sum()

@@ -8,9 +8,10 @@ from urllib.parse import unquote
 import polars as pl
 
 from voxpop.notes import count, some
+from voxpop.options import ReadOptions
 from voxpop.readers.columns import checked_rows
 from voxpop.readers.sheet import Sheet
-from voxpop.tables.cells import Spelling, filled
+from voxpop.tables.cells import filled
 from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.frames import as_text
 from voxpop.tables.numbers import parse_numbers
@@ -54,7 +55,7 @@ def wary(sheets: Sequence[Sheet]) -> bool:
 
 
 def results(
-    asked: pl.DataFrame, ids: list[str], sheets: Sequence[Sheet], log: Log, spelling: Spelling
+    asked: pl.DataFrame, ids: list[str], sheets: Sequence[Sheet], log: Log, reading: ReadOptions
 ) -> pl.DataFrame:
     """`question, outcome, value, resolved_at` for the `asked` questions that the sheets settle.
 
@@ -80,13 +81,18 @@ def results(
         lacking = [c for c in ids if c not in (*rows.columns, *_SHARED) and asked[c].n_unique() > 1]
         if date is None or lag is None or lacking:
             why = some(lacking) if lacking else "the target date"
-            log.note(f"not used, as it cannot be matched to the forecasts on {why}.", *files)
+            log.note(
+                "unused",
+                "not used, as it cannot be matched to the forecasts on {why}.",
+                *files,
+                why=why,
+            )
             continue
         if "as_of" not in rows:
-            log.note("no as_of, so these figures may have been revised since.", *files)
+            log.note("caution", "no as_of, so these figures may have been revised since.", *files)
         keys = [column for column in ids if column in rows and rows[column].count()]
-        rows = parse_numbers(rows, name, log, spelling.decimal, wary(sheets))
-        settled = _settled(_parsed(rows, name, date, log, spelling), keys, log)
+        rows = parse_numbers(rows, name, log, reading.get("decimal"), wary(sheets))
+        settled = _settled(_parsed(rows, name, date, log, reading), keys, log)
         last = max(filter(None, (last, settled["due"].max())), default=None)
         on = [*keys, "due", "pmf"]
         joined = asked.select("question", "made", *on).join(settled, on, nulls_equal=True)
@@ -96,15 +102,20 @@ def results(
     past = asked.filter(pl.col("due") <= last, ~pl.col("pmf")) if last else asked.clear()
     if missed := past.join(found, "question", "anti")["question"].sort().to_list():
         log.note(
-            f"The target data has no figure for {count(len(missed), 'past task')}: {some(missed)}."
+            "caution",
+            "The target data has no figure for {tasks}: {names}.",
+            tasks=count(len(missed), "past task"),
+            names=some(missed),
         )
     return found
 
 
-def _parsed(rows: pl.DataFrame, name: str, date: str, log: Log, spelling: Spelling) -> pl.DataFrame:
+def _parsed(
+    rows: pl.DataFrame, name: str, date: str, log: Log, reading: ReadOptions
+) -> pl.DataFrame:
     absent = [column for column in ("as_of", "output_type", "output_type_id") if column not in rows]
     rows = rows.with_columns(pl.lit(None, pl.String).alias(column) for column in absent)
-    rows = parse_times(rows, [date, "as_of"], log, spelling.date_order)
+    rows = parse_times(rows, [date, "as_of"], log, reading.get("date_order"))
     rows = filled(rows, [date], log)
     kind = pl.col("output_type").str.to_lowercase()
     pmf = kind.eq_missing("pmf")

@@ -9,6 +9,7 @@ import polars as pl
 
 from voxpop.errors import InputError
 from voxpop.notes import some
+from voxpop.options import ReadOptions
 from voxpop.readers.layouts.tournaments.hub_folder import Config, config_of
 from voxpop.readers.layouts.tournaments.hub_targets import (
     TARGET_DATES,
@@ -20,7 +21,7 @@ from voxpop.readers.layouts.tournaments.hub_targets import (
 )
 from voxpop.readers.layouts.tournaments.skipping import without
 from voxpop.readers.sheet import Sheet
-from voxpop.tables.cells import Spelling, filled
+from voxpop.tables.cells import filled
 from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.frames import as_text
 from voxpop.tables.headings import plain
@@ -50,20 +51,20 @@ def _is_output(sheet: Sheet) -> bool:
     return set(OUTPUT) <= set(map(column_of, sheet.headings))
 
 
-def read(sheets: Sequence[Sheet], log: Log, spelling: Spelling) -> Frames:
+def read(sheets: Sequence[Sheet], log: Log, reading: ReadOptions) -> Frames:
     """Each combination of task ids is a question, and each model a forecaster."""
     if not (outputs := list(filter(_is_output, sheets))):
         rule = "This is a hub's target data, with none of its forecasts."
         raise InputError(rule, "Give the hub's folder.", file=sheets[0].source.name)
     config = config_of(sheet.source.name for sheet in outputs)
     rows = pl.concat((_output_rows(sheet, log) for sheet in outputs), how="diagonal")
-    rows, ids, dates = _tasks(filled(rows, ["output_type"], log), config, log, spelling)
-    rows = _supported(parse_numbers(rows, "value", log, spelling.decimal, wary(outputs)), log)
+    rows, ids, dates = _tasks(filled(rows, ["output_type"], log), config, log, reading)
+    rows = _supported(parse_numbers(rows, "value", log, reading.get("decimal"), wary(outputs)), log)
     asked = rows.select("question", "made", "due", "pmf", *map(kept_as, ids), PLACE)
     asked = asked.unique("question", keep="first", maintain_order=True)
     others = [kept_as(name) for name in ids if name not in dates]
     targets = [sheet for sheet in sheets if not _is_output(sheet)]
-    ended = results(asked, others, targets, log, spelling)
+    ended = results(asked, others, targets, log, reading)
 
     late = timedelta(days=config.days_late) + DAY_END if config.days_late else timedelta(0)
     ended = ended.join(asked.select("question", "made"), "question").with_columns(
@@ -71,7 +72,7 @@ def read(sheets: Sequence[Sheet], log: Log, spelling: Spelling) -> Frames:
     )
     rows = rows.with_columns(time=pl.col("made") + late)
     tables = {
-        "estimates": _estimates(rows.filter(~pl.col("pmf")), log, spelling),
+        "estimates": _estimates(rows.filter(~pl.col("pmf")), log, reading),
         "forecasts": _forecasts(rows.filter("pmf"), log),
         "questions": _questions(asked, ids, config),
         "outcomes": ended.drop("made"),
@@ -96,22 +97,26 @@ def _output_rows(sheet: Sheet, log: Log) -> pl.DataFrame:
 
 
 def _tasks(
-    rows: pl.DataFrame, config: Config, log: Log, spelling: Spelling
+    rows: pl.DataFrame, config: Config, log: Log, reading: ReadOptions
 ) -> tuple[pl.DataFrame, list[str], list[str]]:
     """The rows with their `question`, `made` and `due`; the task ids; those that are dates."""
     found = sorted(set(rows.columns) - {*OUTPUT, *_OURS, PLACE})
     ids = [name[5:] if name[5:] in TYPES and name[:5] == "task_" else name for name in found]
     declared = {name for task in config.tasks for name in task.ids}
     if declared and (extra := [name for name in ids if name not in declared]):
-        log.note(f"Did not use {some(extra)}, which tasks.json does not list as task ids.")
+        log.note(
+            "unused",
+            "Did not use {names}, which tasks.json does not list as task ids.",
+            names=some(extra),
+        )
         ids = [name for name in ids if name in declared]
     made = next((name for name in (config.round_id, *_ROUNDS) if name in ids), None)
     due = next((name for name in TARGET_DATES if name in ids and name != made), None)
     dates = [name for name in (made, due) if name]
     if "horizon" in ids:
-        rows = parse_numbers(rows, "horizon", log, spelling.decimal)
+        rows = parse_numbers(rows, "horizon", log, reading.get("decimal"))
         rows = rows.with_columns(as_text(rows["horizon"]))
-    rows = parse_times(rows, [*dates, "file_round"], log, spelling.date_order)
+    rows = parse_times(rows, [*dates, "file_round"], log, reading.get("date_order"))
     rows = rows.with_columns(made=made or "file_round")
     rule, remedy = "This forecast has no date", "Add a column reference_date."
     rows = log.reject(rows, pl.col("made").is_null(), rule, remedy, "")
@@ -149,10 +154,10 @@ def _supported(rows: pl.DataFrame, log: Log) -> pl.DataFrame:
     return rows.with_columns(pmf=kind == "pmf")
 
 
-def _estimates(rows: pl.DataFrame, log: Log, spelling: Spelling) -> pl.DataFrame:
+def _estimates(rows: pl.DataFrame, log: Log, reading: ReadOptions) -> pl.DataFrame:
     levelled, level = pl.col("output_type") == "quantile", pl.col("output_type_id")
     rows = rows.with_columns(pl.when(levelled).then(level))
-    rows = parse_numbers(rows, "output_type_id", log, spelling.decimal)
+    rows = parse_numbers(rows, "output_type_id", log, reading.get("decimal"))
     bad = levelled & ~level.is_between(0, 1).fill_null(False)
     rule = "A quantile's level lies between 0 and 1"
     rows = log.reject(rows, bad, rule, "Write the median as 0.5.", "output_type_id")

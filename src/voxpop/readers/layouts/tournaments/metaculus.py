@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 
 from voxpop.notes import count
+from voxpop.options import ReadOptions
 from voxpop.readers.columns import named_rows, names_in
 from voxpop.readers.layouts.tournaments.skipping import without
 from voxpop.readers.sheet import Sheet
-from voxpop.tables.cells import Spelling, filled
+from voxpop.tables.cells import filled
 from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.headings import plain
 from voxpop.tables.numbers import parse_numbers
@@ -52,15 +53,15 @@ def _holds_forecasts(sheet: Sheet) -> bool:
     return {"question", "time", "withdrawn_at", "yes"} <= names_in(sheet, _FORECASTS)
 
 
-def read(sheets: Sequence[Sheet], log: Log, spelling: Spelling) -> Frames:
+def read(sheets: Sequence[Sheet], log: Log, reading: ReadOptions) -> Frames:
     """People's forecasts on binary, multiple-choice and numeric questions."""
     for sheet in sheets:
         if not (_holds_questions(sheet) or _holds_forecasts(sheet)):
-            log.note("skipped, as the site's own scores or comments.", sheet.source.name)
-    asked = _questions(
-        _rows(list(filter(_holds_questions, sheets)), _QUESTIONS, log), log, spelling
-    )
-    said = _said(_rows(list(filter(_holds_forecasts, sheets)), _FORECASTS, log), log, spelling)
+            log.note(
+                "left out", "skipped, as the site's own scores or comments.", sheet.source.name
+            )
+    asked = _questions(_rows(list(filter(_holds_questions, sheets)), _QUESTIONS, log), log, reading)
+    said = _said(_rows(list(filter(_holds_forecasts, sheets)), _FORECASTS, log), log, reading)
     about = asked.select("question", "options", "grid").unique("question")
     said = said.join(about, "question", "left", maintain_order="left")
     said = without(
@@ -77,7 +78,7 @@ def read(sheets: Sequence[Sheet], log: Log, spelling: Spelling) -> Frames:
         "questions": asked.select(
             "question", "title", "topic", "group", "weight", "options", "closed_at", "type", PLACE
         ),
-        "outcomes": _outcomes(asked, log, spelling),
+        "outcomes": _outcomes(asked, log, reading),
     }
     empty = "forecasts" if any(map(_holds_forecasts, sheets)) else "questions"
     kinds = [kind for kind, table in tables.items() if table.height]
@@ -91,11 +92,15 @@ def _rows(sheets: list[Sheet], words: dict[str, str], log: Log) -> pl.DataFrame:
     return filled(pl.concat([none, *parts]), ["question"], log)
 
 
-def _questions(rows: pl.DataFrame, log: Log, spelling: Spelling) -> pl.DataFrame:
-    rows = parse_times(rows, ["planned", "closed", "resolved_at"], log, spelling.date_order)
-    rows = parse_numbers(rows, "weight", log, spelling.decimal)
+def _questions(rows: pl.DataFrame, log: Log, reading: ReadOptions) -> pl.DataFrame:
+    rows = parse_times(rows, ["planned", "closed", "resolved_at"], log, reading.get("date_order"))
+    rows = parse_numbers(rows, "weight", log, reading.get("decimal"))
     if unweighted := int((rows["weight"] <= 0).sum()):
-        log.note(f"Gave a weight of 1 to {count(unweighted, 'question')} that had none.")
+        log.note(
+            "assumed",
+            "Gave a weight of 1 to {questions} that had none.",
+            questions=count(unweighted, "question"),
+        )
     listed = rows["ever"].fill_null(rows["listed"])
     kind = pl.col("type").str.to_lowercase()
     return rows.with_columns(
@@ -123,7 +128,7 @@ def _numbers(name: str) -> pl.Expr:
     return text.str.split(",").cast(pl.List(pl.Float64), strict=False)
 
 
-def _outcomes(asked: pl.DataFrame, log: Log, spelling: Spelling) -> pl.DataFrame:
+def _outcomes(asked: pl.DataFrame, log: Log, reading: ReadOptions) -> pl.DataFrame:
     rows, result = (
         asked.drop_nulls("result").filter(pl.col("type").ne_missing("date")),
         pl.col("result"),
@@ -131,7 +136,11 @@ def _outcomes(asked: pl.DataFrame, log: Log, spelling: Spelling) -> pl.DataFrame
     lower = result.str.to_lowercase()
     beyond = lower.is_in(["above_upper_bound", "below_lower_bound"])
     if number := rows.filter(beyond).height:
-        log.note(f"Took as void {count(number, 'question')} that resolved outside the range.")
+        log.note(
+            "assumed",
+            "Took as void {questions} that resolved outside the range.",
+            questions=count(number, "question"),
+        )
     void = beyond | lower.is_in(["annulled", "ambiguous"])
     numeric = pl.col("type").is_in(["numeric", "discrete"]).fill_null(False)
     label = pl.when(pl.col("type") == "binary").then(lower).when(~numeric).then(result)
@@ -139,15 +148,15 @@ def _outcomes(asked: pl.DataFrame, log: Log, spelling: Spelling) -> pl.DataFrame
         outcome=pl.when(void).then(pl.lit("void")).otherwise(label),
         result=pl.when(numeric & ~void).then(result),
     )
-    rows = parse_numbers(rows, "result", log, spelling.decimal)
+    rows = parse_numbers(rows, "result", log, reading.get("decimal"))
     return rows.select("question", "outcome", "resolved_at", PLACE, value="result")
 
 
-def _said(rows: pl.DataFrame, log: Log, spelling: Spelling) -> pl.DataFrame:
+def _said(rows: pl.DataFrame, log: Log, reading: ReadOptions) -> pl.DataFrame:
     pooled = pl.coalesce("id", "hash").is_null() | pl.col("crowd").is_not_null()
     rows = without(rows, pooled, "of the site's own aggregates", log)
-    rows = parse_times(rows, ["time", "withdrawn_at"], log, spelling.date_order)
-    rows = parse_numbers(filled(rows, ["time"], log), "yes", log, spelling.decimal)
+    rows = parse_times(rows, ["time", "withdrawn_at"], log, reading.get("date_order"))
+    rows = parse_numbers(filled(rows, ["time"], log), "yes", log, reading.get("decimal"))
     rows = rows.with_columns(forecaster=pl.coalesce("name", "id", "hash"))
     # A forecast also ends when the next one starts, and that is no withdrawal.
     following = pl.col("time").shift(-1).over("question", "forecaster", order_by="time")

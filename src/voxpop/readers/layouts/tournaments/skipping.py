@@ -10,5 +10,11 @@ def without(rows: pl.DataFrame, unwanted: pl.Expr, reason: str, log: Log) -> pl.
     mask = rows.with_columns(_unwanted=unwanted.fill_null(False))["_unwanted"]
     if not mask.any():
         return rows
-    log.note(f"Left out {count(int(mask.sum()), 'row')} {reason} {log.first(rows.filter(mask))}.")
+    log.note(
+        "left out",
+        "Left out {rows} {reason} {place}.",
+        rows=count(int(mask.sum()), "row"),
+        reason=reason,
+        place=log.first(rows.filter(mask)),
+    )
     return rows.filter(~mask)
