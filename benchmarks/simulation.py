@@ -14,7 +14,7 @@ from voxpop.jobs.simulate.settings import Setup
 from voxpop.jobs.simulate.strategies import NAMES
 from voxpop.jobs.simulate.streams import LEVELS, TrackRecord, distribute, level
 from voxpop.jobs.simulate.verb import PAPERS_DATES, simulate
-from voxpop.readers.streams import read_series
+from voxpop.readers.reading import read_series
 
 FILE = DATA / "flu" / "national.csv"
 PAPER = {("zi", 10): "0.82", ("zi", 90): "0.93", ("zip", 50): "nearly 0.97"}

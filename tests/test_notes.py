@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 import voxpop as vp
 from voxpop.cli.app import app
-from voxpop.notes import Note, added_up, count, on_command_line, worded
+from voxpop.notes import Note, added_up, on_command_line, worded
 
 SOURCE = Path(vp.__file__).parent
 CROWD = pl.DataFrame(
@@ -59,14 +59,14 @@ def test_a_note_is_text_with_a_kind_and_facts():
     (note,) = vp.extract(CROWD, where="question = 'a'").notes
     assert (note, note.kind) == ("Left out 1 row by `where`.", "left out")
     for copy in (note, pickle.loads(pickle.dumps(note))):
-        assert (copy, copy.facts["rows"].number) == (note, 1)
+        assert (copy, copy.facts["n"]) == (note, 1)
     with pytest.raises(AttributeError):
         note.kind = "advice"
 
 
 def test_only_notes_on_the_same_thing_are_added_up():
     def left(rows, why):
-        return Note("left out", "Left out {rows} {why}.", rows=count(rows, "row"), why=why)
+        return Note("left out", "Left out {n:row} {why}.", n=rows, why=why)
 
     parts = [[left(1, "as late"), left(2, "as blank")], [left(3, "as late")]]
     assert added_up(parts) == ["Left out 4 rows as late.", "Left out 2 rows as blank."]
@@ -81,9 +81,14 @@ def calls(*names):
 
 def test_every_template_is_given_its_facts():
     faults = []
-    for place, call in calls("Note", "note", "worded"):
-        template = call.args[ast.unparse(call.func) != "worded"]
+    for place, call in calls("Note", "note", "worded", "add", "tally"):
+        if ast.unparse(call.func).endswith(("add", "tally")) and not re.search(
+            "notes|log", ast.unparse(call.func)
+        ):
+            continue
+        template = call.args[-1 if len(call.args) == 1 else 1]
         given = {keyword.arg for keyword in call.keywords}
+        given |= {"n"} if ast.unparse(call.func).endswith("tally") else set()
         if isinstance(template, ast.JoinedStr):
             faults.append(place)  # Users' text would be taken for part of the template.
         elif isinstance(template, ast.Constant) and None not in given:

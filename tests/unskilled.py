@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from voxpop.samples.traders import _ids, _markets, _tables
+from voxpop.samples.crowd import numbered
+from voxpop.samples.traders import _markets, _tables
 
 HABITS = ("random", "favourites", "long shots", "average down", "take profit", "quit when ahead")
 
@@ -30,6 +31,6 @@ def unskilled(
         reached = (own / own[:, :1] - level) * (level - 1) >= 0
         shares[question, reached.argmax(axis=1)] += amount * reached.any(axis=1)
     question, day = np.nonzero(shares)
-    who = _ids("sim-", traders).gather(question // entries)
+    who = numbered("sim-", traders).gather(question // entries)
     cells = shares[question, day], price[question, day]
     return _tables(who, question, day, yes[question], *cells, news[:, -1], 0)

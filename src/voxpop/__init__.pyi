@@ -11,7 +11,7 @@ from .jobs.forecast.backtest import backtest
 from .jobs.forecast.forecast import Model, explain, fit, forecast, load_model
 from .jobs.fuse.verb import fuse
 from .jobs.integrity.verb import integrity
-from .jobs.mining.svm import IncrementalSVC
+from .jobs.mining.svm.classifier import IncrementalSVC
 from .jobs.news.verb import news
 from .jobs.report.demo import demo
 from .jobs.report.verb import report

@@ -1,7 +1,8 @@
 """Notes as typed values, and messages worded for their reader.
 
 A template is written for the command line. In Python its flags become keywords: `--as-of` is
-`as_of`. Backticks hold a flag together with its value, or mark a command.
+`as_of`. Backticks hold a flag together with its value, or mark a command. `{n:row}` is a count
+with its noun, and a fact that is a list shows its first few names: `{names}`, or `{names:8}`.
 """
 
 import json
@@ -10,6 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
+from string import Formatter
 from types import MappingProxyType
 from typing import Any, Literal, NoReturn, Self
 
@@ -48,6 +50,14 @@ def on_command_line(there: bool = True) -> Iterator[None]:
         ON_COMMAND_LINE.reset(token)
 
 
+class _Phrases(Formatter):
+    def format_field(self, value: Any, spec: str) -> Any:
+        if isinstance(value, list | tuple):
+            return some(value, int(spec or 3))
+        noun = len(spec) > 1 and spec.replace(" ", "").isalpha()
+        return count(value, spec) if noun else format(value, spec)
+
+
 def worded(template: str, /, **facts: Any) -> str:
     """A message for whoever is reading. The facts may be users' text, and are never rewritten.
 
@@ -57,18 +67,18 @@ def worded(template: str, /, **facts: Any) -> str:
     ...     print(worded("Add `--column time={heading}`, or drop --as-of.", heading="Day"))
     Add --column time=Day, or drop --as-of.
     """
-    text, start = "", 0
+    text, start, filled = "", 0, partial(_Phrases().vformat, args=(), kwargs=facts)
     for found in _MARKUP.finditer(template):
-        command, flag, value, bare = (part.format_map(facts) for part in found.groups(""))
+        command, flag, value, bare = map(filled, found.groups(""))
         flag = (flag or bare).replace("_", "-")
-        text, start = text + template[start : found.start()].format_map(facts), found.end()
+        text, start = text + filled(template[start : found.start()]), found.end()
         if ON_COMMAND_LINE.get():
             text += " ".join(
                 filter(None, (command and f"voxpop {command}", flag and f"--{flag}", value))
             )
         else:
             text += f"`{_in_python(command, flag, None if bare else value)}`"
-    return text + template[start:].format_map(facts)
+    return text + filled(template[start:])
 
 
 def _in_python(command: str, flag: str, value: str | None) -> str:
@@ -95,8 +105,8 @@ def _literal(typed: str) -> str:
 class Note(str):
     """What was left out, assumed or found: a sentence to read, and a `kind` and `facts` for code.
 
-    >>> note = Note("left out", "Left out {rows} by --where.", rows=count(2, "row"))
-    >>> note, note.kind, note.facts["rows"].number
+    >>> note = Note("left out", "Left out {rows:row} by --where.", rows=2)
+    >>> note, note.kind, note.facts["rows"]
     ('Left out 2 rows by `where`.', 'left out', 2)
     """
 
@@ -126,21 +136,26 @@ class Note(str):
         return Note(self.kind, "{group}: " + self.template, *self.files, group=group, **self.facts)
 
 
-class Count(str):
-    number: int
-    noun: str
+class Notes(list[Note]):
+    """The notes of one run, to which its steps add as they go."""
+
+    def add(self, kind: Kind, template: str, /, **facts: Any) -> None:
+        self.append(Note(kind, template, **facts))
+
+    def tally(self, kind: Kind, template: str, n: Any, /, **facts: Any) -> None:
+        """A note that counts `n` of something, unless there are none."""
+        if n:
+            self.add(kind, template, n=int(n), **facts)
 
 
-def count(number: int, noun: str) -> Count:
+def count(number: int, noun: str) -> str:
     """A number with its noun.
 
     >>> count(1, "question"), count(1200, "question"), count(2, "match")
     ('1 question', '1,200 questions', '2 matches')
     """
     ending = "" if number == 1 else "es" if noun.endswith(("ch", "s")) else "s"
-    counted = Count(f"{number:,} {noun}{ending}")
-    counted.number, counted.noun = number, noun
-    return counted
+    return f"{number:,} {noun}{ending}"
 
 
 def some(names: Sequence[object], most: int = 3) -> str:
@@ -166,22 +181,21 @@ def listed_names(given: str | Sequence[str] | None) -> list[str]:
 def added_up(parts: Iterable[Iterable[Note]], replacing: Iterable[Note] = ()) -> list[Note]:
     """The notes on the parts of a log as notes on the whole. Their counts of rows are summed.
 
-    >>> def dust(rows):
-    ...     return Note("unused", "Ignored {rows}.", rows=count(rows, "row"))
-    >>> added_up([[dust(1)], [dust(1200)]], replacing=[dust(5)])
+    >>> few, many = (Note("unused", "Ignored {n:row}.", n=n) for n in (1, 1200))
+    >>> added_up([[few], [many]], replacing=[few])
     ['Ignored 1,201 rows.']
     """
     merged: dict[object, tuple[Note, int]] = {}
     for notes, weight in ((replacing, 0), *((notes, 1) for notes in parts)):
         for note in notes:
-            counts = {name: fact for name, fact in note.facts.items() if isinstance(fact, Count)}
-            name = next((n for n in counts if counts[n].noun in ("row", "trade", "sale")), None)
+            fields = Formatter().parse(note.template)
+            name = next((n for _, n, noun, _ in fields if noun in ("row", "trade", "sale")), None)
             if name is None:
                 merged[note] = note, 0
                 continue
-            same = [str(f) for n, f in note.facts.items() if n not in (*counts, "place")]
-            key = note.template, note.files, counts[name].noun, *same
-            total = merged.get(key, (note, 0))[1] + weight * counts[name].number
-            facts = {**note.facts, name: count(total, counts[name].noun)} if weight else note.facts
+            words = (f for n, f in note.facts.items() if isinstance(f, str) and n != "place")
+            key = note.template, note.files, *words
+            total = merged.get(key, (note, 0))[1] + weight * note.facts[name]
+            facts = {**note.facts, name: total} if weight else note.facts
             merged[key] = Note(note.kind, note.template, *note.files, **facts), total
     return [note for note, _ in merged.values()]

@@ -15,21 +15,24 @@ from voxpop.notes import worded
 # A path, folder or glob; a table or `Data`; a Polars or pandas frame; or a list of those.
 Source = Any
 Moment = str | date | datetime
+Text = str | None
+Names = str | Sequence[str] | None
+Span = str | timedelta | None
+Pairs = Mapping[str, str] | None
 # Of --by.
 MOST_GROUPS = 1000
 
 # The commands that read what a crowd said. `report` takes every option that they share.
-CROWDS = frozenset(
-    (
-        *("check", "extract", "forecast", "backtest", "explain", "report", "bet", "news"),
-        *("score", "compare", "calibration", "accuracy", "prices", "traders", "integrity"),
-    )
-)
+_CROWDS = "check extract forecast backtest explain report bet news traders integrity"
+CROWDS = frozenset(f"{_CROWDS} score compare calibration accuracy prices".split())
 _ALL = CROWDS | {"mine", "fuse", "simulate"}
-_MINE_TOO = CROWDS | {"mine"}
+_MINE = CROWDS | {"mine"}
 _ODDS = CROWDS - {"accuracy", "traders"}
 _BALLOTS = CROWDS - {"accuracy", "integrity", "news", "traders"}
+_FACTS = CROWDS - {"compare", "extract", "integrity", "news", "prices", "score", "traders"}
 _STOCKS = CROWDS - {"bet", "news", "prices", "traders"}
+_NUMBERS, _SAID = _STOCKS - {"accuracy", "integrity"}, CROWDS - {"traders"}
+_PARALLEL = frozenset({"mine", "simulate", "traders"})
 
 
 @dataclass(frozen=True)
@@ -37,110 +40,77 @@ class Option:
     """How an option is typed and explained, and the commands whose help offers it."""
 
     metavar: str
-    help: str
+    help: str  # With {} for its choices.
     commands: frozenset[str] = CROWDS
-    # The command line takes text unless told: float, int, bool, list (repeatable) or dict (pairs).
+    # The command line takes text, or else: float (above 0), int, bool, list or dict (of pairs).
     type: type = str
-    choices: tuple[str, ...] = ()
-    positive: bool = False
-    panel: str = "Reading"
+    choices: str = ""  # With spaces between.
     help_in: Mapping[str, str] = field(default_factory=dict, hash=False)
 
 
 class ReadOptions(TypedDict, total=False):
     """What the user said about how files are laid out, and how their cells are written."""
 
-    outcomes: Annotated[
-        Source, Option("FILE", "What happened, if FILES do not say.", _MINE_TOO, list)
-    ]
+    outcomes: Annotated[Source, Option("FILE", "What happened, if FILES do not say.", _MINE, list)]
     questions: Annotated[
-        Source,
-        Option("FILE", "Titles, topics, groups, weights, options and closes.", _MINE_TOO, list),
+        Source, Option("FILE", "Titles, topics, groups, weights, options and closes.", _MINE, list)
     ]
     columns: Annotated[
-        Mapping[str, str] | None,
-        Option("OURS=YOURS", "Map a heading, as in forecaster=Name. Repeatable.", _ALL, dict),
+        Pairs, Option("OURS=YOURS", "Map a heading, as in forecaster=Name. Repeatable.", _ALL, dict)
     ]
-    ignore: Annotated[Sequence[str] | None, Option("COL", "Drop a column. Repeatable.", _ALL, list)]
+    ignore: Annotated[Names, Option("COL", "Drop a column. Repeatable.", _ALL, list)]
     wide: Annotated[
-        str | None,
+        Text,
         Option(
             "WHAT",
-            "A column for each of the questions, forecasters, outcomes, ranks or quantiles.",
-            choices=("questions", "forecasters", "outcomes", "ranks", "quantiles"),
+            "A column for each of the {}.",
+            choices="questions forecasters outcomes ranks quantiles",
         ),
     ]
     cells: Annotated[
-        str | None,
-        Option(
-            "UNIT",
-            "Of a wide file: probabilities, percent, numbers, ranks or odds.",
-            choices=("probabilities", "percent", "numbers", "ranks", "odds"),
-        ),
+        Text,
+        Option("UNIT", "Of a wide file: {}.", choices="probabilities percent numbers ranks odds"),
     ]
     odds_format: Annotated[
-        str | None,
-        Option(
-            "F",
-            "decimal (the default), fractional or american.",
-            _ODDS,
-            choices=("decimal", "fractional", "american"),
-        ),
+        Text, Option("F", "{} (default decimal).", _ODDS, choices="decimal fractional american")
     ]
     date_order: Annotated[
-        str | None,
-        Option("ORDER", "dmy or mdy, for dates such as 03/04/12.", _ALL, choices=("dmy", "mdy")),
+        Text, Option("ORDER", "{}, for dates such as 03/04/12.", _ALL, choices="dmy mdy")
     ]
     decimal: Annotated[
-        str | None,
-        Option(
-            "MARK", "point or comma, for numbers such as 1,234.", _ALL, choices=("point", "comma")
-        ),
+        Text, Option("MARK", "{}, for numbers such as 1,234.", _ALL, choices="point comma")
     ]
     strict: Annotated[
         bool, Option("", "Refuse unusable rows instead of skipping them.", _ALL, bool)
     ]
     market: Annotated[
-        str | None,
-        Option(
-            "M",
-            "Of football-data.co.uk's odds: result (the default) or over-under.",
-            _ODDS,
-            choices=("result", "over-under"),
-        ),
+        Text, Option("M", "Of football-data.co.uk's odds: {}.", _ODDS, choices="result over-under")
     ]
     payout: Annotated[
         float | None,
         Option(
             "X",
             "What a winning share pays, such as 100 (1 if no price is above it).",
-            _MINE_TOO - {"accuracy"},
+            _MINE - {"accuracy"},
             float,
-            positive=True,
         ),
     ]
     factor: Annotated[
         float | None,
         Option(
-            "X",
-            "Read prices as a number times X, such as 2.9 for movie stocks.",
-            _STOCKS,
-            float,
-            positive=True,
+            "X", "Read prices as a number times X, such as 2.9 for movie stocks.", _STOCKS, float
         ),
     ]
 
 
-class Options(ReadOptions, total=False):
-    """Those, then how tables become forecasts, and which of them are used."""
+class _Extracting(TypedDict, total=False):
+    """How tables become forecasts."""
 
     margin: Annotated[
-        str | None,
+        Text,
         Option("M", "shin (the default), multiplicative, additive, power or odds-ratio.", _ODDS),
     ]
-    stage: Annotated[
-        str | None, Option("S", "Which odds: pre-match (the default) or closing.", _ODDS)
-    ]
+    stage: Annotated[Text, Option("S", "Which odds: pre-match (the default) or closing.", _ODDS)]
     ballot_rule: Annotated[
         str | Sequence[str | float] | None,
         Option(
@@ -155,7 +125,7 @@ class Options(ReadOptions, total=False):
         Option("", "A player who skips a contest keeps their last ballot, once.", _BALLOTS, bool),
     ]
     trade_rule: Annotated[
-        str | Sequence[str] | None,
+        Names,
         Option(
             "R",
             "How trades become a forecast: price (the default), weighted or skill. Several, with "
@@ -164,96 +134,52 @@ class Options(ReadOptions, total=False):
         ),
     ]
     source_kind: Annotated[
-        str | None,
-        Option(
-            "K", "Who gave the probabilities: people, bookmakers or market.", CROWDS - {"traders"}
-        ),
+        Text, Option("K", "Who gave the probabilities: people, bookmakers or market.", _SAID)
     ]
     facts: Annotated[
-        Sequence[str] | None,
-        Option(
-            "COL",
-            "A column of the questions for auto to learn from. Repeatable.",
-            CROWDS - {"compare", "extract", "integrity", "news", "prices", "score", "traders"},
-            list,
-        ),
+        Names,
+        Option("COL", "A question's column for auto to learn from. Repeatable.", _FACTS, list),
     ]
     numbers: Annotated[
-        bool,
-        Option(
-            "",
-            "Use the numbers where FILES hold probabilities too.",
-            _STOCKS - {"accuracy", "integrity"},
-            bool,
-        ),
+        bool, Option("", "Use the numbers where FILES hold probabilities too.", _NUMBERS, bool)
     ]
-    id: Annotated[
-        str | None, Option("COL", "The column that names the player.", frozenset({"mine"}))
-    ]
-    where: Annotated[
-        str | None,
-        Option(
-            "SQL", "Keep what matches, as in \"topic = 'sport'\".", _MINE_TOO, panel="Selecting"
-        ),
-    ]
-    exclude: Annotated[
-        Source, Option("FILE", "Leave out these accounts.", _MINE_TOO, panel="Selecting")
-    ]
+    id: Annotated[Text, Option("COL", "The column that names the player.", frozenset({"mine"}))]
+
+
+class _Selecting(TypedDict, total=False):
+    """Which rows are used."""
+
+    where: Annotated[Text, Option("SQL", "Keep what matches, as in \"topic = 'sport'\".", _MINE)]
+    exclude: Annotated[Source, Option("FILE", "Leave out these accounts.", _MINE)]
     as_of: Annotated[
-        Moment | None,
-        Option("TIME", "Hide everything that came later.", _ALL - {"simulate"}, panel="Selecting"),
+        Moment | None, Option("TIME", "Hide everything that came later.", _MINE | {"fuse"})
     ]
     since: Annotated[
         Moment | None,
         Option(
             "TIME",
             "Show questions that end from then on; earlier ones still teach.",
-            _MINE_TOO,
-            panel="Selecting",
+            _MINE,
             help_in={"mine": "Leave out the events before this."},
         ),
     ]
-    lead: Annotated[
-        str | timedelta | None,
-        Option(
-            "30d", "Use the forecasts that stood this long before the close.", panel="Selecting"
-        ),
-    ]
-    stale: Annotated[
-        str | timedelta | None,
-        Option(
-            "7d",
-            "Leave out prices and forecasts older than this.",
-            CROWDS - {"traders"},
-            panel="Selecting",
-        ),
-    ]
-    seed: Annotated[
-        int,
-        Option(
-            "N",
-            "For folds and resampling (default 0).",
-            _ALL,
-            int,
-            panel="Selecting",
-            help_in={"simulate": "For streams and trading (default 0)."},
-        ),
-    ]
-    # A scheduler's address, or a `distributed.Client`.
-    cluster: Annotated[
-        Any,
-        Option(
-            "ADDRESS",
-            "Share the work over a Dask cluster.",
-            frozenset({"mine", "simulate", "traders"}),
-            panel="Options",
-        ),
-    ]
+    lead: Annotated[Span, Option("30d", "Use the forecasts that stood this long before the close.")]
+    stale: Annotated[Span, Option("7d", "Leave out prices and forecasts older than this.", _SAID)]
+
+
+class Options(ReadOptions, _Extracting, _Selecting, total=False):
+    """Every shared option. `cluster` is a Dask scheduler's address, or a `distributed.Client`."""
+
+    seed: Annotated[int, Option("N", "For all that is drawn at random (default 0).", _ALL, int)]
+    cluster: Annotated[Any, Option("ADDRESS", "Share the work over a Dask cluster.", _PARALLEL)]
 
 
 OPTIONS: dict[str, Option] = {
     name: declared.__metadata__[0] for name, declared in Options.__annotations__.items()
 }
+# Where the help lists them.
+PANELS = dict.fromkeys((*ReadOptions.__annotations__, *_Extracting.__annotations__), "Reading")
+PANELS |= dict.fromkeys(_Selecting.__annotations__, "Selecting")
 
 
 def taken_by(command: str) -> list[str]:
@@ -272,10 +198,10 @@ def checked(options: Mapping[str, Any], command: str = "report") -> Options:
     given = {name: value for name, value in options.items() if value is not None}
     for name, value in given.items():
         option = OPTIONS[name]
-        if option.choices and value not in option.choices:
+        if option.choices and value not in (choices := option.choices.split()):
             rule = worded('--{name} does not take "{value}".', name=name, value=value)
-            raise InputError(rule, f"Choose from {', '.join(option.choices)}.", value=value)
-        if option.positive and not 0 < value < math.inf:
+            raise InputError(rule, f"Choose from {', '.join(choices)}.", value=value)
+        if option.type is float and not 0 < value < math.inf:
             rule = worded("--{name} is {value}.", name=name, value=value)
             raise InputError(rule, "Give a number above 0.")
     if (seed := given.get("seed", 0)) < 0:

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from functools import wraps
+from operator import attrgetter
 from typing import Annotated, Any
 
 import typer
@@ -10,6 +11,7 @@ from typer.core import TyperCommand, TyperOption
 
 import voxpop
 from voxpop.cli import options
+from voxpop.cli.printing import deliver
 from voxpop.notes import on_command_line
 
 PANELS = {
@@ -55,8 +57,30 @@ def command(function: Command) -> Command:
     return function
 
 
-def mine_command(function: Command) -> Command:
-    return _mine.command()(_with_shared(function, "mine"))
+def verb_command(declared: Command) -> Command:
+    """A command that gives its files and options to the verb of its name, and prints the result.
+
+    The function only declares the command's own options, under the verb's names for them.
+    """
+    return command(_calling(declared, declared.__name__))
+
+
+def mine_command(declared: Command) -> Command:
+    return _mine.command()(_with_shared(_calling(declared, f"mine.{declared.__name__}"), "mine"))
+
+
+def _calling(declared: Command, verb: str) -> Command:
+    def run(files: options.Files, *, output: options.Output = None, **given: Any) -> None:
+        show = given.pop("show", None)
+        given = {name: value for name, value in given.items() if value is not None}
+        saved = given.get("save_model")
+        deliver(lambda: attrgetter(verb)(voxpop)(files, **given), output, show, saved)
+
+    files, output, _ = inspect.signature(run).parameters.values()
+    own = {"files": files, **inspect.signature(declared).parameters}
+    own.setdefault("output", output)
+    run.__signature__ = inspect.Signature([*own.values()])  # type: ignore[attr-defined]
+    return wraps(declared)(run)
 
 
 def _with_shared(function: Command, name: str) -> Command:

@@ -5,7 +5,7 @@ from typing import Any
 import typer
 
 import voxpop as vp
-from voxpop.cli.app import command
+from voxpop.cli.app import command, verb_command
 from voxpop.cli.options import Files, Output
 from voxpop.cli.printing import deliver, say
 
@@ -20,7 +20,6 @@ def check(files: Files, output: Output = None, **shared: Any) -> None:
         raise typer.Exit(2)
 
 
-@command
-def extract(files: Files, output: Output = None, **shared: Any) -> None:
+@verb_command
+def extract() -> None:
     """Turn odds, prices, ballots or trades into one table of forecasts."""
-    deliver(lambda: vp.extract(files, **shared), output)

@@ -7,7 +7,7 @@ import typer
 
 import voxpop as vp
 from voxpop.cli.app import command
-from voxpop.cli.options import option
+from voxpop.cli.options import keywords, option
 from voxpop.cli.printing import print_table, say
 
 
@@ -48,23 +48,11 @@ def fetch(
 
     Run it again to resume, or to bring the folder up to date. Each platform's terms apply.
     """
+    markets = {"search": search, "ids": ids, "series": series, "status": status, "most": most}
+    football = {"leagues": leagues, "seasons": seasons, "fixtures": fixtures, "market": market}
+    service = {"prices": prices, "base_url": base_url, "rate": rate}
     try:
-        result = vp.fetch(
-            platform,
-            output,
-            search=search,
-            ids=ids,
-            series=series,
-            status=status,
-            most=most,
-            prices=prices,
-            leagues=leagues,
-            seasons=seasons,
-            fixtures=fixtures,
-            market=market,
-            base_url=base_url,
-            rate=rate,
-        )
+        result = vp.fetch(platform, output, **keywords(markets | football | service))
     except KeyboardInterrupt:
         say("Stopped. Run the same command again, and it goes on from here.")
         raise typer.Exit(130) from None

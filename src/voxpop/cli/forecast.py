@@ -4,14 +4,13 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import voxpop as vp
-from voxpop.cli.app import command
+from voxpop.cli.app import command, verb_command
 from voxpop.cli.options import By, Files, Output, Show, Threshold, option
 from voxpop.cli.printing import deliver, say
 
 
-@command
+@verb_command
 def forecast(
-    files: Files,
     method: Annotated[str | None, option("M", "The pool (default auto): {pools}")] = None,
     threshold: Threshold = None,
     model: Annotated[
@@ -20,21 +19,12 @@ def forecast(
     save_model: Annotated[Path | None, option("FILE", "Save the fitted model as JSON.")] = None,
     places: Annotated[int | None, option("N", "Give the chance of each of N places.")] = None,
     layout: Annotated[str | None, option("L", "hubverse: a round as a hub's model output.")] = None,
-    output: Output = None,
     show: Show = None,
-    **shared: Any,
 ) -> None:
     """Give the best combined forecast for each open question.
 
     Further tables: weights; quantiles for numbers; drafting for boosters.
     """
-    own: dict[str, Any] = {"threshold": threshold, "model": model, "save_model": save_model}
-    deliver(
-        lambda: vp.forecast(files, method=method, places=places, layout=layout, **own, **shared),
-        output,
-        show,
-        save_model,
-    )
 
 
 @command
@@ -66,10 +56,9 @@ def backtest(
         say(f"Wrote {forecasts}")
 
 
-@command
-def explain(files: Files, output: Output = None, show: Show = None, **shared: Any) -> None:
+@verb_command
+def explain(show: Show = None) -> None:
     """Show what the default pool learned, and what each ingredient gained.
 
     Further tables: weights, coefficients.
     """
-    deliver(lambda: vp.explain(files, **shared), output, show)

@@ -1,16 +1,13 @@
 """The command that fuses data streams into a nowcast."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-import voxpop as vp
-from voxpop.cli.app import command
-from voxpop.cli.options import Files, Output, Show, keywords, option
-from voxpop.cli.printing import deliver
+from voxpop.cli.app import verb_command
+from voxpop.cli.options import Show, option
 
 
-@command
+@verb_command
 def fuse(
-    files: Files,
     target: Annotated[str, option("NAME", "The stream to forecast.")],
     start: Annotated[str | None, option("DATE", "The first period to give.", "--from")] = None,
     end: Annotated[str | None, option("DATE", "The last period to give.", "--to")] = None,
@@ -25,9 +22,7 @@ def fuse(
     ] = None,
     method: Annotated[str, option("M", "market (the default), kelly, mean or median.")] = "market",
     by: Annotated[str | None, option("COL", "Forecast each region in this column.")] = None,
-    output: Output = None,
     show: Show = None,
-    **shared: Any,
 ) -> None:
     """Nowcast and forecast a series from the streams that go with it.
 
@@ -37,9 +32,3 @@ def fuse(
 
     With that or --levels: forecasts, agent_forecasts, level_outcomes.
     """
-    given = keywords(
-        {"start": start, "end": end, "horizon": horizon, "lag": lag, "threshold": threshold}
-        | {"quantiles": quantiles, "levels": levels, "method": method, "by": by}
-    )
-
-    deliver(lambda: vp.fuse(files, target, **given, **shared), output, show)

@@ -8,7 +8,7 @@ import typer
 
 from voxpop.errors import InputError
 from voxpop.notes import KEYWORDS
-from voxpop.options import OPTIONS, taken_by
+from voxpop.options import OPTIONS, PANELS, taken_by
 
 
 def option(metavar: str, text: str, *flags: str, panel: str | None = None) -> Any:
@@ -40,9 +40,10 @@ def parameters(command: str) -> list[Parameter]:
     for name in taken_by(command):
         shared = OPTIONS[name]
         kind: Any = list[str] if shared.type in (list, dict) else shared.type
-        text = shared.help_in.get(command, shared.help)
+        choices = " or ".join(", ".join(shared.choices.split()).rsplit(", ", 1))
+        text = shared.help_in.get(command, shared.help).format(choices)
         typed = Annotated[
-            kind | None, option(shared.metavar, text, _flag(name), panel=shared.panel)
+            kind | None, option(shared.metavar, text, _flag(name), panel=PANELS.get(name))
         ]
         found.append(Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=typed))
     return found

@@ -1,11 +1,11 @@
 """The commands that write a report: `report` and `demo`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import voxpop as vp
-from voxpop.cli.app import command
-from voxpop.cli.options import By, Files, option
+from voxpop.cli.app import command, verb_command
+from voxpop.cli.options import By, option
 from voxpop.cli.printing import deliver, print_table
 
 Page = Annotated[Path, option("FILE", "The page to write.", "-o", "--output")]
@@ -30,17 +30,14 @@ def demo(
     print_table(result.part(next(filter(result.parts.__contains__, ("backtest", "scores")), None)))
 
 
-@command
+@verb_command
 def report(
-    files: Files,
     by: By = None,
     target: Annotated[str | None, option("NAME", "For streams: the one to nowcast.")] = None,
     output: Page = Path("report.html"),
-    **shared: Any,
 ) -> None:
     """Write one page on whatever the files hold: the forecasts, and how far to trust them.
 
     Markets, ballots and trades add their own sections.
     Streams and a game's events have pages of their own.
     """
-    deliver(lambda: vp.report(files, by=by, target=target, **shared), output)

@@ -1,13 +1,11 @@
 """The command that runs the artificial market's experiments."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-import voxpop as vp
-from voxpop.cli.app import command
-from voxpop.cli.options import Output, Show, keywords, option
-from voxpop.cli.printing import deliver
+from voxpop.cli.app import verb_command
+from voxpop.cli.options import Show, option
 
 POPULATION = (
     "zi, zip, learner, kelly, fractional-kelly, or a mix such as zi+kelly. Several, with commas "
@@ -15,11 +13,13 @@ POPULATION = (
 )
 
 
-@command
+@verb_command
 def simulate(
-    file: Annotated[
+    files: Annotated[
         str | None,
-        typer.Argument(help="A weekly series. Without it, a flu season is simulated."),
+        typer.Argument(
+            metavar="[FILE]", help="A weekly series. Without it, a flu season is simulated."
+        ),
     ] = None,
     target: Annotated[str | None, option("NAME", "The series, if the file has several.")] = None,
     start: Annotated[str | None, option("DATE", "The first week.", "--from")] = None,
@@ -42,9 +42,7 @@ def simulate(
         bool, option("", "Keep four markets open, and delay the better streams.", "--delays")
     ] = False,
     runs: Annotated[int | None, option("N", "How many runs (default 50).")] = None,
-    output: Output = None,
     show: Show = None,
-    **shared: Any,
 ) -> None:
     """Run an artificial prediction market, in which agents trade on streams of known quality.
 
@@ -52,12 +50,3 @@ def simulate(
 
     Further tables: agents, weeks, strategies, leads.
     """
-    given = keywords(
-        {"target": target, "start": start, "end": end, "experiment": experiment, "runs": runs}
-        | {"days": days, "agents": agents, "capital": capital, "b": b, "training": training}
-        | {"population": population, "fraction": fraction}
-    )
-
-    deliver(
-        lambda: vp.simulate(file, oracle=oracle, delays=delays, **given, **shared), output, show
-    )

@@ -34,8 +34,8 @@ def calibration_in_words(parts: pl.DataFrame, subject: str) -> Note:
     return Note(
         "finding",
         "There {finding} in {subject}. The Brier score of {score} is {miscalibration} of "
-        "miscalibration, less {discrimination} of discrimination, "
-        "plus {uncertainty} of uncertainty.",
+        "miscalibration, less {discrimination} of discrimination, plus {uncertainty} of "
+        "uncertainty.",
         finding=finding,
         subject=subject,
         score=figure(value["score"], 4),

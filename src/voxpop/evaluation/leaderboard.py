@@ -7,15 +7,13 @@ from voxpop.evaluation.intervals import means
 from voxpop.evaluation.scoring_rules import Scores
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import FloatArray, IntArray
-from voxpop.notes import Note, count
+from voxpop.notes import Notes
 
 # The bounds on how many average answers are added to each record. The data choose within them.
 LEAST_PADDING, MOST_PADDING = 30.0, 300.0
 
 
-def leaderboard(
-    scores: Scores, *, min_questions: int, seed: int, notes: list[Note]
-) -> pl.DataFrame:
+def leaderboard(scores: Scores, *, min_questions: int, seed: int, notes: Notes) -> pl.DataFrame:
     """`forecaster, rank, score, low, high, questions, shrunk, rank_low, rank_high[, coverage]`."""
     panel, size = scores.panel, len(scores.panel.forecasters)
     found = means(panel, scores.values, panel.forecast_question, panel.who, size, borrow=True)
@@ -35,14 +33,11 @@ def leaderboard(
         )
 
     listed = found.questions >= max(min_questions, 1)
-    if short := int(((found.questions > 0) & ~listed).sum()):
-        notes.append(
-            Note(
-                "left out",
-                "Left out {forecasters} below --min-questions.",
-                forecasters=count(short, "forecaster"),
-            )
-        )
+    notes.tally(
+        "left out",
+        "Left out {n:forecaster} below --min-questions.",
+        ((found.questions > 0) & ~listed).sum(),
+    )
     shrunk, doubt = _shrink(mean, evidence, found.variance, found.error**2 * found.evidence)
     shrunk, doubt = shrunk[listed], doubt[listed]
     loss = -shrunk if scores.higher_is_better else shrunk

@@ -50,8 +50,8 @@ def infinite_questions(panel: Panel, loss: FloatArray) -> Note | None:
         return None
     return Note(
         "caution",
-        "What happened was given probability 0 on {questions} ({names}), so the log loss is "
+        "What happened was given probability 0 on {n:question} ({names}), so the log loss is "
         "infinite.",
-        questions=count(len(names), "question"),
-        names=some(names.to_list()),
+        n=len(names),
+        names=names.to_list(),
     )

@@ -9,7 +9,7 @@ from voxpop.kernels.arrays import BoolArray, FloatArray, IntArray
 from voxpop.kernels.checks import choice
 from voxpop.kernels.margins import MARGINS, fair_probabilities
 from voxpop.kernels.odds import suspect_margin
-from voxpop.notes import Note, count, worded
+from voxpop.notes import Notes, count, worded
 from voxpop.timeline.record import distinct
 
 STAGES = ("pre-match", "closing")
@@ -21,11 +21,11 @@ LEAST_BOOKSUM = 0.8
 MOST_EXCESS = 0.25
 
 
-def at_stage(odds: pl.DataFrame, stage: str | None, notes: list[Note]) -> pl.DataFrame:
+def at_stage(odds: pl.DataFrame, stage: str | None, notes: Notes) -> pl.DataFrame:
     """The quotes of one stage: pre-match unless told, or unless there are only closing ones."""
     present = odds["stage"].drop_nulls().unique().to_list()
     if stage is None and present == ["closing"]:
-        notes.append(Note("assumed", "Used closing odds, as none are marked pre-match."))
+        notes.add("assumed", "Used closing odds, as none are marked pre-match.")
         stage = "closing"
     stage = choice(stage or STAGES[0], STAGES, "stage")
     if present and stage not in present:
@@ -39,28 +39,23 @@ def at_stage(odds: pl.DataFrame, stage: str | None, notes: list[Note]) -> pl.Dat
         assumed = pl.when(marked).then(pl.lit(STAGES[0])).otherwise(assumed)
     kept = odds.filter(pl.col("stage").fill_null(assumed) == stage)
     if len(kept) < len(odds):
-        if lost := len(distinct(odds["question"])) - len(distinct(kept["question"])):
-            notes.append(
-                Note(
-                    "left out",
-                    "Left out {questions} with no {stage} odds (see --stage).",
-                    questions=count(lost, "question"),
-                    stage=stage,
-                )
-            )
-        notes.append(
-            Note(
-                "assumed",
-                "Used {stage} odds, and left out {quotes} of the other stage (see --stage).",
-                stage=stage,
-                quotes=count(len(odds) - len(kept), "quote"),
-            )
+        notes.tally(
+            "left out",
+            "Left out {n:question} with no {stage} odds (see --stage).",
+            len(distinct(odds["question"])) - len(distinct(kept["question"])),
+            stage=stage,
+        )
+        notes.add(
+            "assumed",
+            "Used {stage} odds, and left out {n:quote} of the other stage (see --stage).",
+            stage=stage,
+            n=len(odds) - len(kept),
         )
     return kept
 
 
 def from_odds(
-    odds: pl.DataFrame, record: pl.DataFrame, margin: str | None, strict: bool, notes: list[Note]
+    odds: pl.DataFrame, record: pl.DataFrame, margin: str | None, strict: bool, notes: Notes
 ) -> pl.DataFrame:
     """Each book less its margin: by Shin's method, or in proportion with several winners."""
     declared = record.select(
@@ -90,7 +85,7 @@ def from_odds(
             )
             if strict or faults.sum() > len(size) / 2:
                 raise InputError(f"Found {words}", remedy)
-            notes.append(Note("left out", "Skipped {books}", books=f"{words} {remedy}".strip()))
+            notes.add("left out", "Skipped {books}", books=f"{words} {remedy}".strip())
         return faults
 
     # A book that lacks an outcome can only be trusted if the rest make a whole book without it.
@@ -128,15 +123,9 @@ def from_odds(
         ),
         (booksum < winners - 1e-9, "a negative margin, which was removed like any other"),
     ):
-        if number := int((faults & ~skipped).sum()):
-            notes.append(
-                Note(
-                    "finding",
-                    "Found {books} with {words}.",
-                    books=count(number, "book"),
-                    words=words,
-                )
-            )
+        notes.tally(
+            "finding", "Found {n:book} with {words}.", (faults & ~skipped).sum(), words=words
+        )
     return (
         quotes.with_columns(odds=fair, source_kind=pl.lit("bookmakers"))
         .filter(~skipped[book])

@@ -5,7 +5,7 @@ from datetime import timedelta
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.notes import Note, count, some, worded
+from voxpop.notes import Notes, count, some, worded
 from voxpop.timeline.record import distinct
 
 MARKET = ["question", "forecaster"]
@@ -28,7 +28,7 @@ def from_prices(
     record: pl.DataFrame,
     payout: float | None,
     stale: timedelta | None,
-    notes: list[Note],
+    notes: Notes,
 ) -> pl.DataFrame:
     """A lone claim's price over its payout, or each option's share of its category's prices."""
     prices = _with_payout(prices, record, payout)
@@ -43,12 +43,8 @@ def from_prices(
     # Only with several winners can an option's share of the prices pass 1.
     kept = options.filter(pl.col("price").max().over(MOMENT) <= 1)
     if len(kept) < len(options):
-        notes.append(
-            Note(
-                "left out",
-                "Skipped {prices} that fit no distribution.",
-                prices=count(len(options) - len(kept), "price"),
-            )
+        notes.add(
+            "left out", "Skipped {n:price} that fit no distribution.", n=len(options) - len(kept)
         )
     return (
         pl.concat([claims, kept], how="diagonal")
@@ -77,7 +73,7 @@ def price_sums(
     record: pl.DataFrame,
     payout: float | None,
     stale: timedelta | None,
-    notes: list[Note],
+    notes: Notes,
 ) -> pl.DataFrame:
     """`question, forecaster, time, total, gap`: how far exclusive prices miss the payout.
 
@@ -85,16 +81,13 @@ def price_sums(
     """
     prices = _with_payout(prices, record, payout)
     several = prices.filter(pl.col("outcome").n_unique().over(MARKET) > 1)
-    if unknown := several.filter(pl.col("_payout").is_null())["question"].n_unique():
-        notes.append(
-            Note(
-                "caution",
-                "Arbitrage on {questions} needs its payout; see --payout.",
-                questions=count(unknown, "question"),
-            )
-        )
+    notes.tally(
+        "caution",
+        "Arbitrage on {n:question} needs its payout; see --payout.",
+        several.filter(pl.col("_payout").is_null())["question"].n_unique(),
+    )
     return (
-        standing_prices(several.drop_nulls("_payout"), stale, [])
+        standing_prices(several.drop_nulls("_payout"), stale, Notes())
         .filter(pl.len().over(MOMENT) == pl.col("_options"))
         .select(
             *MOMENT,
@@ -107,9 +100,7 @@ def price_sums(
     )
 
 
-def standing_prices(
-    prices: pl.DataFrame, stale: timedelta | None, notes: list[Note]
-) -> pl.DataFrame:
+def standing_prices(prices: pl.DataFrame, stale: timedelta | None, notes: Notes) -> pl.DataFrame:
     """Every option's latest price at each moment that any of them moved, and their `_total`."""
     # Untimed prices are one moment, which is given a time while prices are carried forward.
     prices = prices.with_columns(_at=pl.col("time").dt.epoch("us").fill_null(0))
@@ -145,22 +136,16 @@ def standing_prices(
     fullest = total.filter(priced == priced.max()).first().over(MARKET)
     expected = pl.coalesce(pl.col("_payout") * pl.col("_winners"), fullest)
     kept = standing.filter((whole | (total >= LEAST_SHARE * expected)) & (total > 0) & (priced > 1))
-    if skipped := len(moments) - kept.n_unique(MOMENT):
-        notes.append(
-            Note(
-                "left out",
-                "Skipped {moments} when too few options had a standing price.",
-                moments=count(skipped, "moment"),
-            )
-        )
-    if partial := kept.filter(~whole).n_unique(MOMENT):
-        notes.append(
-            Note(
-                "assumed",
-                "At {moments} an option with no price was taken as not running.",
-                moments=count(partial, "moment"),
-            )
-        )
+    notes.tally(
+        "left out",
+        "Skipped {n:moment} when too few options had a standing price.",
+        len(moments) - kept.n_unique(MOMENT),
+    )
+    notes.tally(
+        "assumed",
+        "At {n:moment} an option with no price was taken as not running.",
+        kept.filter(~whole).n_unique(MOMENT),
+    )
     return kept.select(*(name for name in prices.columns if name != "_at"), "_total")
 
 
@@ -197,7 +182,7 @@ def _payouts(frame: pl.DataFrame) -> pl.Expr:
     return given
 
 
-def _near_payout(standing: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
+def _near_payout(standing: pl.DataFrame, notes: Notes) -> pl.DataFrame:
     """Without the moments whose prices are too far from the payout to be of exclusive options."""
     ratio = (pl.col("_total") / pl.col("_payout") / pl.col("_winners")).fill_null(1)
     kept = standing.filter(ratio.is_between(*FAR))
@@ -212,16 +197,13 @@ def _near_payout(standing: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
         )
         if len(kept) < len(standing) / 2:
             raise InputError(f"Found {words}", remedy)
-        notes.append(Note("left out", "Skipped {words} {remedy}", words=words, remedy=remedy))
-    if loose := kept.filter((ratio - 1).abs() > 1 - LEAST_SHARE).n_unique(MOMENT):
-        notes.append(
-            Note(
-                "caution",
-                "At {moments} the prices missed their payout by over a fifth. Some may be old; "
-                "see --stale.",
-                moments=count(loose, "moment"),
-            )
-        )
+        notes.add("left out", "Skipped {words} {remedy}", words=words, remedy=remedy)
+    notes.tally(
+        "caution",
+        "At {n:moment} the prices missed their payout by over a fifth. Some may be old; see "
+        "--stale.",
+        kept.filter((ratio - 1).abs() > 1 - LEAST_SHARE).n_unique(MOMENT),
+    )
     return kept
 
 
@@ -232,8 +214,8 @@ def _claims(claims: pl.DataFrame) -> pl.DataFrame:
             payout.is_null(),
             "is priced in an unknown unit, as some prices are above 1",
             worded(
-                "Say what a winning share pays, as in `--payout 100`, or for a movie "
-                "stock `--factor 2.9`."
+                "Say what a winning share pays, as in `--payout 100`, or for a movie stock "
+                "`--factor 2.9`."
             ),
         ),
         (price > payout, "has a price above its payout", worded("Check --payout.")),

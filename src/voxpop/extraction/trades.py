@@ -6,7 +6,7 @@ from datetime import timedelta
 import polars as pl
 
 from voxpop.kernels.checks import choice
-from voxpop.notes import Note, count, listed_names, some
+from voxpop.notes import Notes, listed_names
 from voxpop.tradelog.arrays import Tape
 from voxpop.tradelog.markets import OTHER
 from voxpop.tradelog.price_path import follow
@@ -22,7 +22,7 @@ def from_trades(
     rules: str | Sequence[str] | None,
     lead: timedelta | None,
     seed: int,
-    notes: list[Note],
+    notes: Notes,
 ) -> pl.DataFrame:
     """The path of the price or of the contract-weighted one, or the last price tilted by skill."""
     chosen = dict.fromkeys(choice(rule, RULES, "trade rule") for rule in listed_names(rules))
@@ -36,14 +36,12 @@ def from_trades(
     shown = markets.partial & (markets.status == "open").to_numpy()
     lone = markets.slots.filter(~shown[markets.panel.slot_question], outcome=OTHER)["question"]
     if len(lone):
-        notes.append(
-            Note(
-                "left out",
-                "Left out {questions} with trades in too few outcomes: {names}. List the whole "
-                "field as options in --questions.",
-                questions=count(len(lone), "question"),
-                names=some(lone.to_list()),
-            )
+        notes.add(
+            "left out",
+            "Left out {n:question} with trades in too few outcomes: {names}. List the whole field "
+            "as options in --questions.",
+            n=len(lone),
+            names=lone.to_list(),
         )
         rows = rows.filter(~pl.col("question").is_in(lone.implode()))
     return rows.select(

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from voxpop import extras
-from voxpop.parallel.local import Executor as Executor
+from voxpop.parallel.local import Executor
 
 # A scheduler's address, or a `distributed.Client`.
 Cluster = Any

@@ -1,7 +1,7 @@
 """What every verb returns, and its saving. An input is never overwritten."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -31,11 +31,14 @@ class Result:
 
     title: str
     table: pl.DataFrame
-    notes: tuple[Note, ...]
+    notes: Sequence[Note]
     parts: Mapping[str, pl.DataFrame] = field(default_factory=dict)
     inputs: tuple[str, ...] = field(default=(), repr=False)
     # Most results are never drawn, so the page is described only when it is asked for.
     describe: Callable[[], list[Section]] = field(repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "notes", tuple(dict.fromkeys(self.notes)))
 
     def __getattr__(self, name: str) -> pl.DataFrame:
         parts: Mapping[str, pl.DataFrame] = self.__dict__.get("parts", {})
@@ -90,7 +93,7 @@ def finished(
     return Result(
         title=title,
         table=table,
-        notes=tuple(dict.fromkeys(study.notes)),
+        notes=study.notes,
         parts=parts,
         inputs=(*study.inputs, *study.data.files["file"]),
         describe=describe,

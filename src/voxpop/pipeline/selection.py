@@ -9,7 +9,7 @@ from typing import Self, TypeVar
 import polars as pl
 
 from voxpop.errors import InputError, NothingLeft
-from voxpop.notes import Count, Note, count, listed_names, some, worded
+from voxpop.notes import Note, Notes, listed_names, some, worded
 from voxpop.options import Options, Source
 from voxpop.readers import read_frame
 from voxpop.tables import Data, parse_time
@@ -44,16 +44,16 @@ class Excluded:
         # A trade with no trader id is nobody's to exclude.
         return ~pl.col(column).is_in(self.names.implode()).fill_null(False)
 
-    def among(self, present: pl.LazyFrame, what: str) -> tuple[Count, list[Note]]:
+    def among(self, present: pl.LazyFrame, what: str) -> tuple[int, list[Note]]:
         """How many of them are in a column of names, and a note on any that are not."""
         found = (
             present.filter(pl.first().is_in(self.names.implode())).unique().collect().to_series()
         )
         absent = self.names.filter(~self.names.is_in(found.implode())).sort().to_list()
         note = Note(
-            "caution", "Found no {what} {names}, named in --exclude.", what=what, names=some(absent)
+            "caution", "Found no {what} {names}, named in --exclude.", what=what, names=absent
         )
-        return count(len(found), "excluded account"), [note] * bool(absent)
+        return len(found), [note] * bool(absent)
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Selection:
     stale: timedelta | None
     seed: int
     # Steps add to these as they go.
-    notes: list[Note]
+    notes: Notes
 
     @classmethod
     def of(cls, data: Data, options: Options) -> Self:
@@ -81,7 +81,7 @@ class Selection:
                 worded("--as-of needs times, and neither the forecasts nor the outcomes have any."),
                 worded("Add time and resolved_at columns, or leave --as-of out."),
             )
-        notes = list(data.notes)
+        notes = Notes(data.notes)
         outcomes = cutoffs.known_outcomes(ended, as_of, notes)
         ids = pl.concat([ended["question"].clear(), *(distinct(t["question"]) for t in tables)])
         record = question_record(ids, data.questions.table, outcomes)
@@ -139,7 +139,7 @@ def _duration(value: str | timedelta | None) -> timedelta | None:
 
 
 def _whole_matches(
-    rows: pl.DataFrame, record: pl.DataFrame, where: str, notes: list[Note]
+    rows: pl.DataFrame, record: pl.DataFrame, where: str, notes: Notes
 ) -> pl.DataFrame:
     """The whole forecasts that have a row for which the SQL expression holds."""
     record = with_year(record, rows)
@@ -153,9 +153,7 @@ def _whole_matches(
     whole = set(own) - set(FORECAST) and "price_after" not in rows.columns
     test = pl.col(_WANTED).any().over(FORECAST) if whole else pl.col(_WANTED)
     kept = marked.filter(test).drop(_WANTED)
-    notes.append(
-        Note("left out", "Left out {rows} by --where.", rows=count(len(rows) - len(kept), "row"))
-    )
+    notes.add("left out", "Left out {n:row} by --where.", n=len(rows) - len(kept))
     return kept
 
 
@@ -237,13 +235,18 @@ def accounts(source: Source) -> pl.Series:
     return names.drop_nulls().unique()
 
 
-def _without_accounts(rows: pl.DataFrame, excluded: Excluded, notes: list[Note]) -> pl.DataFrame:
+def _without_accounts(rows: pl.DataFrame, excluded: Excluded, notes: Notes) -> pl.DataFrame:
     named = [rows[name].cast(pl.String) for name in ("forecaster", "counterparty") if name in rows]
     found, absent = excluded.among(pl.concat(named).to_frame().lazy(), "forecast by")
     kept = rows.filter(excluded.keeps("forecaster"))
-    left = count(len(rows) - len(kept), "row")
+    left = len(rows) - len(kept)
     notes += [
-        Note("left out", "Left out {rows} of {accounts}.", rows=left, accounts=found),
+        Note(
+            "left out",
+            "Left out {rows:row} of {accounts:excluded account}.",
+            rows=left,
+            accounts=found,
+        ),
         *absent,
     ]
     return kept

@@ -12,7 +12,7 @@ import polars as pl
 from voxpop import progress
 from voxpop.errors import InputError
 from voxpop.kernels.arrays import BoolArray
-from voxpop.notes import Note, count, some, worded
+from voxpop.notes import Notes, some, worded
 from voxpop.options import MOST_GROUPS, Options, Source, checked, for_reading
 from voxpop.pipeline.selection import Selection
 from voxpop.pipeline.to_forecasts import crowd_rows
@@ -52,7 +52,7 @@ class Study:
         return replace(study, rows=rows)
 
     @property
-    def notes(self) -> list[Note]:
+    def notes(self) -> Notes:
         return self.selection.notes
 
     @cached_property
@@ -64,23 +64,19 @@ class Study:
         record, results = settle(self.selection.record, self.selection.outcomes, self.notes)
         panel = assemble(self.rows, record, results, lead=self.selection.lead, notes=self.notes)
         if facts := [name.removeprefix(FACT) for name in record.columns if name.startswith(FACT)]:
-            self.notes.append(
-                Note(
-                    "caution",
-                    "The auto pool may learn from the facts {names}, so they must have been known "
-                    "before each close.",
-                    names=some(facts, 8),
-                )
+            self.notes.add(
+                "caution",
+                "The auto pool may learn from the facts {names:8}, so they must have been known "
+                "before each close.",
+                names=facts,
             )
         missed = panel.resolved & (panel.sum_by_question(panel.truth) < panel.winners)
         if not panel.numeric and missed.any():
-            self.notes.append(
-                Note(
-                    "caution",
-                    "On {questions} nobody forecast the winner. They are scored as probability 0 "
-                    "on it, and nothing is learned from them.",
-                    questions=count(int(missed.sum()), "question"),
-                )
+            self.notes.add(
+                "caution",
+                "On {n:question} nobody forecast the winner. They are scored as probability 0 on "
+                "it, and nothing is learned from them.",
+                n=int(missed.sum()),
             )
         progress.say("Working")
         return panel
@@ -111,13 +107,11 @@ class Study:
         record = self.selection.record
         unused = [name for name in self.data.facts if as_numbers(record, name) is not None]
         if unused and not any(name.startswith(FACT) for name in record.columns):
-            self.notes.append(
-                Note(
-                    "unused",
-                    "The auto pool did not use {names} in the questions. Name with --facts any "
-                    "that were known before the close.",
-                    names=some(unused),
-                )
+            self.notes.add(
+                "unused",
+                "The auto pool did not use {names} in the questions. Name with --facts any that "
+                "were known before the close.",
+                names=unused,
             )
 
     def scorable(self, panel: Panel) -> BoolArray:
@@ -130,22 +124,12 @@ class Study:
                 if len(self.data.outcomes.table)
                 else worded("Give what happened with `--outcomes FILE`."),
             )
-        if unscored := int((~panel.resolved).sum()):
-            self.notes.append(
-                Note(
-                    "unused",
-                    "Did not score {questions}.",
-                    questions=count(unscored, "open question"),
-                )
-            )
-        if early := int((panel.resolved & ~wanted).sum()):
-            self.notes.append(
-                Note(
-                    "unused",
-                    "Did not score {questions} that ended before --since.",
-                    questions=count(early, "question"),
-                )
-            )
+        self.notes.tally("unused", "Did not score {n:open question}.", (~panel.resolved).sum())
+        self.notes.tally(
+            "unused",
+            "Did not score {n:question} that ended before --since.",
+            (panel.resolved & ~wanted).sum(),
+        )
         return wanted
 
     def groups(self, panel: Panel, by: str | None) -> Iterator[tuple[pl.DataFrame, BoolArray]]:
@@ -180,7 +164,7 @@ class Study:
 
     def quiet(self) -> Self:
         """As `fork`, for a step that needs no panel."""
-        return replace(self, selection=replace(self.selection, notes=[]))
+        return replace(self, selection=replace(self.selection, notes=Notes()))
 
     def _values(self, panel: Panel, by: str) -> pl.Series:
         """A column's value for each forecast; it must belong to the question or the forecaster."""
@@ -223,9 +207,7 @@ def labelled(table: pl.DataFrame, group: pl.DataFrame) -> pl.DataFrame:
     return group[new][np.zeros(len(table), np.int64)].hstack(table) if new else table
 
 
-def not_withdrawn(
-    panel: Panel, rows: pl.DataFrame, as_of: datetime | None, notes: list[Note]
-) -> Panel:
+def not_withdrawn(panel: Panel, rows: pl.DataFrame, as_of: datetime | None, notes: Notes) -> Panel:
     """Without the forecasts that were withdrawn by the time at which they would be pooled.
 
     That is a resolved question's decision time. For an open one it is `as_of`, or else the time of
@@ -245,12 +227,5 @@ def not_withdrawn(
     ).join(ended, FORECAST, "left", maintain_order="left")
     at, question = to_micros(standing["withdrawn_at"], NEVER), panel.forecast_question
     gone = (at <= pooled_at[question]) & (at < panel.close[question])
-    if gone.any():
-        notes.append(
-            Note(
-                "left out",
-                "Left out {forecasts}.",
-                forecasts=count(int(gone.sum()), "withdrawn forecast"),
-            )
-        )
+    notes.tally("left out", "Left out {n:withdrawn forecast}.", gone.sum())
     return panel.keep(~gone)

@@ -10,11 +10,11 @@ from voxpop.extraction.odds import at_stage, from_odds
 from voxpop.extraction.prices import from_prices, from_stocks, usual_payout
 from voxpop.extraction.trades import from_trades
 from voxpop.kernels.checks import choice
-from voxpop.notes import Note, count, some, worded
+from voxpop.notes import Notes, some, worded
 from voxpop.options import Options
 from voxpop.pipeline.selection import Selection
 from voxpop.tables import Data
-from voxpop.timeline.cutoffs import FORECAST, usable
+from voxpop.timeline.cutoffs import FORECAST, usable, without
 from voxpop.timeline.panel import SOURCES
 
 
@@ -54,18 +54,16 @@ def crowd_rows(
         parts = _numbers(data, options, selection)
     elif "numbers" not in options and _only_numbers_ended(data, selection):
         parts = _numbers(data, options, selection)
-        selection.notes.append(
-            Note(
-                "assumed",
-                "Used the numbers, as only they have results. To use the probabilities instead, "
-                "keep just their questions with --where.",
-            )
+        selection.notes.add(
+            "assumed",
+            "Used the numbers, as only they have results. To use the probabilities instead, keep "
+            "just their questions with --where.",
         )
     else:
         parts = _probabilities(data, options, selection, any_stage)
         if numbers:
-            selection.notes.append(
-                Note("other table", "Used the probabilities; `--numbers` uses the numbers instead.")
+            selection.notes.add(
+                "other table", "Used the probabilities; `--numbers` uses the numbers instead."
             )
     if not parts:
         raise selection.nothing_left()
@@ -79,12 +77,12 @@ def _only_numbers_ended(data: Data, selection: Selection) -> bool:
     if data.estimates is None or labelled.any() or not ended["value"].count():
         return False
     try:
-        return len(replace(selection, notes=[]).wanted(data.estimates.table)) > 0
+        return len(replace(selection, notes=Notes()).wanted(data.estimates.table)) > 0
     except InputError:  # --where may name a column that only the probabilities have.
         return False
 
 
-def _note_idle_options(data: Data, options: Options, notes: list[Note]) -> None:
+def _note_idle_options(data: Data, options: Options, notes: Notes) -> None:
     staged = data.odds or (data.forecasts and "stage" in data.forecasts.table.columns)
     for name, table, kind in (
         ("margin", data.odds, "odds"),
@@ -96,10 +94,8 @@ def _note_idle_options(data: Data, options: Options, notes: list[Note]) -> None:
         ("trade_rule", data.trades, "trades"),
     ):
         if options.get(name) and not table:
-            notes.append(
-                Note(
-                    "unused", "--{name} did nothing, as there are no {kind}.", name=name, kind=kind
-                )
+            notes.add(
+                "unused", "--{name} did nothing, as there are no {kind}.", name=name, kind=kind
             )
 
 
@@ -149,12 +145,10 @@ def _market(
     notes, rules = selection.notes, options.get("trade_rule")
     untimed = bool(others) and all(part["time"].is_null().all() for part in others)
     if untimed and not rules:
-        notes.append(
-            Note(
-                "left out",
-                "Left out the trades, as the other forecasts have no times. `--trade-rule price` "
-                "adds each market's last price.",
-            )
+        notes.add(
+            "left out",
+            "Left out the trades, as the other forecasts have no times. `--trade-rule price` adds "
+            "each market's last price.",
         )
         return []
     # It is the market that goes stale, and not each of its traders.
@@ -206,23 +200,11 @@ def _with_source_kind(rows: pl.DataFrame, kind: str | None) -> pl.DataFrame:
     return rows.with_columns(given.replace(spelled))
 
 
-def _usable_estimates(rows: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
+def _usable_estimates(rows: pl.DataFrame, notes: Notes) -> pl.DataFrame:
     level = pl.col("quantile")
     if rows["quantile"].null_count() == len(rows):
         return rows
-    for unwanted, reason in (
-        (level.is_null() & (level == 0.5).any().over(FORECAST), "a point given beside a median"),
-        ((level != 0.5) & (pl.len().over(FORECAST) == 1), "a lone quantile that is not the median"),
-    ):
-        kept = rows.filter(~unwanted.fill_null(False))
-        if len(kept) < len(rows):
-            notes.append(
-                Note(
-                    "left out",
-                    "Left out {rows} with {reason}.",
-                    rows=count(len(rows) - len(kept), "row"),
-                    reason=reason,
-                )
-            )
-        rows = kept
-    return rows
+    point = level.is_null() & (level == 0.5).any().over(FORECAST)
+    rows = without(rows, point, "with a point given beside a median", notes)
+    lone = (level != 0.5) & (pl.len().over(FORECAST) == 1)
+    return without(rows, lone, "with a lone quantile that is not the median", notes)

@@ -15,8 +15,8 @@ from voxpop.model_files import Format
 from voxpop.notes import worded
 from voxpop.pooling import engine
 from voxpop.pooling.auto.pool import Auto
-from voxpop.pooling.boosting.draft import DRAFTING
 from voxpop.pooling.boosting.trees import TREES
+from voxpop.pooling.boosting.votes import DRAFTING
 from voxpop.pooling.methods import DRAFTING_POOLS, find_pool
 from voxpop.pooling.pool import Learned
 from voxpop.timeline.panel import ALWAYS, Panel, to_datetimes

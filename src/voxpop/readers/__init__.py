@@ -1,7 +1,6 @@
 """Files and frames to tables."""
 
 from voxpop.readers.formats.open import expand
-from voxpop.readers.reading import problems, read, read_frame
-from voxpop.readers.streams import read_series, read_streams
+from voxpop.readers.reading import problems, read, read_frame, read_series, read_streams
 
 __all__ = ["expand", "problems", "read", "read_frame", "read_series", "read_streams"]

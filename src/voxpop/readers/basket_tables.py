@@ -9,7 +9,7 @@ import polars as pl
 
 from voxpop.errors import InputError
 from voxpop.kernels.checks import choice
-from voxpop.notes import Note, count, some, worded
+from voxpop.notes import Note, Notes, some, worded
 from voxpop.readers.baskets import (
     BASKET_WORDS,
     HEADINGS,
@@ -74,22 +74,18 @@ def with_lists(frame: Any) -> pl.DataFrame:
     return rows
 
 
-def from_rows(rows: pl.LazyFrame, keys: Sequence[str], item: str, notes: list[Note]) -> Baskets:
+def from_rows(rows: pl.LazyFrame, keys: Sequence[str], item: str, notes: Notes) -> Baskets:
     """From a row for each item of each basket."""
     if item in keys:
         raise InputError(
             f'"{item}" cannot be both basket and item.', worded("Change --basket or --item.")
         )
     rows = rows.select(*keys, item)
-    if (
-        blank := rows.filter(pl.any_horizontal(pl.all().is_null()))
-        .select(pl.len())
-        .collect()
-        .item()
-    ):
-        notes.append(
-            Note("left out", "Left out {rows} with no basket or no item.", rows=count(blank, "row"))
-        )
+    notes.tally(
+        "left out",
+        "Left out {n:row} with no basket or no item.",
+        rows.filter(pl.any_horizontal(pl.all().is_null())).select(pl.len()).collect().item(),
+    )
     lists = rows.drop_nulls().group_by(keys).agg(pl.col(item).unique()).select(item)
     return from_column(lists.collect().to_series())
 
@@ -117,7 +113,7 @@ def are_lists(source: Any) -> bool:
     return isinstance(source, list | tuple) and set(map(type, source[:1])) <= set(_LISTS)
 
 
-def bare_baskets(source: Any, separator: str | None, notes: list[Note]) -> Baskets | None:
+def bare_baskets(source: Any, separator: str | None, notes: Notes) -> Baskets | None:
     """The baskets of a source that has no columns."""
     if are_lists(source):
         if not (types := set(map(type, source))) <= set(_LISTS):

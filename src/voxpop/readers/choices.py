@@ -38,7 +38,7 @@ class Choices:
     def of(cls, reading: ReadOptions) -> Self:
         chosen = chosen_columns(reading.get("columns"))
         if unknown := [name for name in chosen if name not in _NAMES]:
-            rule = worded("--column does not take {names}.", names=some(unknown))
+            rule = worded("--column does not take {names}.", names=unknown)
             raise InputError(rule, f"Before the = goes one of {', '.join(_NAMES)}.")
         return cls(chosen, ignored_columns(reading.get("ignore")))
 

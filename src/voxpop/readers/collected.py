@@ -15,10 +15,9 @@ from voxpop.readers.sheet import Sheet
 from voxpop.tables import streams
 from voxpop.tables.assemble import assemble
 from voxpop.tables.diagnostics import Log, Source
-from voxpop.tables.facts import facts_of
+from voxpop.tables.facts import facts_of, split
 from voxpop.tables.model import ACCOUNT, FILES, TABLES, Data, Table
 from voxpop.tables.schema import COLUMNS, OPINIONS, Frames, complete
-from voxpop.tables.split import split
 
 NO_STREAMS = ("There is no stream to read.", "Give a column time, and columns of numbers.")
 

@@ -50,3 +50,12 @@ def named_rows(sheet: Sheet, words: Mapping[str, str], log: Log) -> pl.DataFrame
     blank = {name: pl.lit(None, pl.String) for name in words.values()}
     found = {name: as_text(rows[heading]) for name, heading in named.items()}
     return rows.drop(named.values()).with_columns(**(blank | found))
+
+
+def without(rows: pl.DataFrame, unwanted: pl.Expr, reason: str, log: Log) -> pl.DataFrame:
+    mask = rows.with_columns(_unwanted=unwanted.fill_null(False))["_unwanted"]
+    if not mask.any():
+        return rows
+    place = log.first(rows.filter(mask))
+    log.tally("left out", "Left out {n:row} {why} {place}.", mask.sum(), why=reason, place=place)
+    return rows.filter(~mask)

@@ -10,8 +10,8 @@ from voxpop.errors import InputError
 from voxpop.notes import worded
 from voxpop.readers.baskets import holds_baskets
 from voxpop.readers.sheet import NoTableError, Sheet
-from voxpop.readers.telemetry import holds_events, holds_players
-from voxpop.readers.wide import hint
+from voxpop.readers.telemetry.sheets import holds_events, holds_players
+from voxpop.readers.wide.shapes import hint
 from voxpop.tables.diagnostics import Log
 from voxpop.tables.headings import name_columns, plain
 from voxpop.tables.numbers import text_columns

@@ -12,10 +12,10 @@ from voxpop.readers.columns import checked_rows
 from voxpop.readers.sheet import NoTableError, Sheet
 from voxpop.tables.cells import parse
 from voxpop.tables.diagnostics import HEADING, Log, Source
+from voxpop.tables.facts import split
 from voxpop.tables.headings import find, kind_of, name_columns, plain
 from voxpop.tables.labels import NO_RESULT, SIDES
 from voxpop.tables.schema import OPINIONS, Frames
-from voxpop.tables.split import split
 from voxpop.tables.unknown_columns import name_people
 
 

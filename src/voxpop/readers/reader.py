@@ -8,7 +8,6 @@ from typing import Any
 from voxpop.errors import InputError
 from voxpop.notes import Note, some, worded
 from voxpop.options import ReadOptions
-from voxpop.readers import telemetry
 from voxpop.readers.choices import Choices
 from voxpop.readers.collected import NO_STREAMS, Collected
 from voxpop.readers.column_report import IGNORED, entries, note_examples
@@ -25,8 +24,9 @@ from voxpop.readers.layouts import LAYOUTS, STREAM_LAYOUTS, Layout, grid
 from voxpop.readers.long_tables import read_own
 from voxpop.readers.sheet import NoTableError, Sheet
 from voxpop.readers.telemetry.beside_forecasts import BesideForecasts
-from voxpop.readers.wide import Wide, hint, read_wide, wide_of
-from voxpop.tables import streams
+from voxpop.readers.wide.shapes import Wide, hint, wide_of
+from voxpop.readers.wide.stacking import read_wide
+from voxpop.tables import events, streams
 from voxpop.tables.diagnostics import Log, Source
 from voxpop.tables.events import Events
 from voxpop.tables.facts import facts_of
@@ -36,7 +36,7 @@ from voxpop.tables.model import Data, Table
 from voxpop.tables.schema import OPINIONS
 
 HEADINGS = KNOWN.union(
-    TRADE_HEADINGS, streams.HEADINGS, telemetry.HEADINGS, *(layout.HEADINGS for layout in LAYOUTS)
+    TRADE_HEADINGS, streams.HEADINGS, events.HEADINGS, *(layout.HEADINGS for layout in LAYOUTS)
 )
 
 

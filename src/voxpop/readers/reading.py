@@ -1,11 +1,13 @@
-"""The ways to read: stop at the first problem, list them all, or take any small table."""
+"""The ways to read: stop at the first problem, list them all, or take only streams or a frame."""
 
 from typing import Any, Unpack
 
 import polars as pl
 
 from voxpop.errors import InputError
+from voxpop.notes import count, some, worded
 from voxpop.options import ReadOptions, checked, for_reading
+from voxpop.readers.collected import NO_STREAMS
 from voxpop.readers.columns import checked_rows
 from voxpop.readers.formats.open import all_sheets
 from voxpop.readers.formats.paths import listed
@@ -14,6 +16,7 @@ from voxpop.readers.reader import HEADINGS, Reader
 from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.frames import as_text
 from voxpop.tables.model import Data
+from voxpop.tables.streams import Streams, find_stream
 
 
 def read(source: Any, **options: Unpack[ReadOptions]) -> Data:
@@ -65,3 +68,34 @@ def read_frame(source: Any) -> pl.DataFrame:
     if len(sheets) != 1:
         raise InputError(f"This holds {len(sheets)} tables.", "Give just one.", file=str(source))
     return pl.DataFrame([as_text(column) for column in checked_rows(sheets[0], Log()).drop(PLACE)])
+
+
+def read_streams(source: Any, *, by: str | None = None, **options: Unpack[ReadOptions]) -> Streams:
+    """Read wide or long streams. `by` is the column of the region; the rest is as for `read`."""
+    reading = for_reading(checked(options, "read"))
+    reading["columns"] = {**(reading.get("columns") or {}), **({"region": by} if by else {})}
+    log = Log(reading.get("strict", False))
+    data = Reader(log, reading, only_streams=True).read(source)
+    if data is None or data.streams is None:
+        raise InputError(*NO_STREAMS)
+    table = data.streams.table
+    regions, heading = table["region"].drop_nulls().unique().sort(), log.heading("region")
+    if by and regions.is_empty():
+        raise InputError(
+            worded('--by names "{by}", but there is no such column.', by=by), "Leave it out."
+        )
+    if not by and len(regions) > 1:
+        raise InputError(
+            f'The column "{heading}" holds {count(len(regions), "region")}: {some(list(regions))}.',
+            worded('Add `--by "{heading}"`.', heading=heading),
+        )
+    table = table if by else table.with_columns(region=pl.lit(None, pl.String))
+    return Streams.trusted(table, data.notes).read_from(data.files)
+
+
+def read_series(source: Any, target: str, **options: Any) -> pl.DataFrame:
+    """One stream's `time, value` as last revised, in time order; with `by`, after its `region`."""
+    streams = read_streams(source, **options)
+    rows = streams.table.filter(stream=find_stream(streams.table, target, streams.notes))
+    rows = rows.unique(["region", "time"], keep="last", maintain_order=True)
+    return rows.select(*["region"] * bool(options.get("by")), "time", "value")

@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.notes import Note, some
+from voxpop.notes import Notes, some
 from voxpop.readers.columns import checked_rows
 from voxpop.readers.formats.open import all_sheets
 from voxpop.readers.sheet import Sheet
@@ -17,9 +17,7 @@ from voxpop.tables.times import parse_times
 TEXT_HEADINGS = ("text", "headline", "post", "comment", "message", "title", "event")
 
 
-def read_texts(
-    source: Any, date_order: str | None, strict: bool, notes: list[Note]
-) -> pl.DataFrame:
+def read_texts(source: Any, date_order: str | None, strict: bool, notes: Notes) -> pl.DataFrame:
     """`question, time, text` from a path, glob or frame, in time order."""
     sheets = all_sheets(source, KNOWN.union(TEXT_HEADINGS), "texts")
     if not sheets:

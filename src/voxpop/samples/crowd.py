@@ -77,3 +77,7 @@ def tournament(
         closed_at=closed,
     )
     return {"forecasts": forecasts, "outcomes": outcomes}
+
+
+def numbered(prefix: str, size: int) -> pl.Series:
+    return prefix + pl.Series(np.arange(size) + 1).cast(pl.String).str.zfill(len(str(size)))

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from voxpop.evaluation.picks import PLACES
+from voxpop.samples.crowd import numbered
 
 START = datetime(2022, 3, 6, 12, tzinfo=UTC)
 RETIREMENTS, MARGIN = 0.25, 0.2
@@ -27,10 +28,10 @@ def pick_six(
     belief /= belief.sum(axis=1, keepdims=True)
 
     race, driver = np.divmod(np.arange(pace.size), drivers)
-    names = _names("driver ", drivers)
+    names = numbered("driver ", drivers)
     entries = pl.DataFrame(
         {
-            "question": _names("sim-race-", races).gather(race),
+            "question": numbered("sim-race-", races).gather(race),
             "outcome": names.gather(driver),
             "rank": (-run).argsort(axis=1).argsort(axis=1).ravel() + 1,
             "resolved_at": pl.Series([START + timedelta(weeks=2 * n) for n in range(races)]).gather(
@@ -65,7 +66,7 @@ def crowd(results: pl.DataFrame, players: int = 200, *, seed: int = 0) -> pl.Dat
     rng = np.random.default_rng([seed, 1])
     memory = 1 - 1 / (1 + rng.lognormal(1.5, 0.8, (players, 1)))
     noise, keenness = rng.lognormal(-1.3, 0.6, (players, 1)), rng.uniform(0.5, 1, players)
-    names, drivers = _names("sim-", players), results["outcome"].unique().sort()
+    names, drivers = numbered("sim-", players), results["outcome"].unique().sort()
     liking = rng.normal(0, 0.5, (players, len(drivers))) * noise
     earned, started = np.zeros_like(liking), np.zeros_like(liking)
     ballots = []
@@ -90,7 +91,3 @@ def crowd(results: pl.DataFrame, players: int = 200, *, seed: int = 0) -> pl.Dat
         earned[:, field] = earned[:, field] * memory + merit
         started[:, field] = started[:, field] * memory + 1
     return pl.concat(ballots)
-
-
-def _names(prefix: str, size: int) -> pl.Series:
-    return prefix + pl.Series(np.arange(size) + 1).cast(pl.String).str.zfill(len(str(size)))

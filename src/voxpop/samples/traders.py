@@ -6,7 +6,7 @@ from scipy.special import ndtr
 
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import BoolArray, FloatArray, IntArray, Summable
-from voxpop.samples.crowd import START, TOPICS
+from voxpop.samples.crowd import START, TOPICS, numbered
 from voxpop.timeline.panel import DAY, to_datetimes
 
 # Each market trades for so many days, by when this part of its uncertainty is gone.
@@ -21,7 +21,7 @@ def people(traders: int = 200, *, misled: float = 0.0, seed: int = 0) -> pl.Data
     rng = np.random.default_rng([seed, 1])
     skill, wealth = rng.uniform(0, 0.4, traders), rng.lognormal(4, 2, traders)
     skill[rng.random(traders) < misled] *= -1
-    return pl.DataFrame({"forecaster": _ids("sim-", traders), "skill": skill, "wealth": wealth})
+    return pl.DataFrame({"forecaster": numbered("sim-", traders), "skill": skill, "wealth": wealth})
 
 
 def exchange(
@@ -92,7 +92,7 @@ def _tables(
     still_open: int,
 ) -> dict[str, pl.DataFrame]:
     number, sides = np.arange(len(ending)), pl.Series(["no", "yes"])
-    ids, opened = _ids("m", len(ending)), START + number * 900 // len(ending) * DAY
+    ids, opened = numbered("m", len(ending)), START + number * 900 // len(ending) * DAY
     seconds = (day * 86_400).astype(np.int64)
     trades = pl.DataFrame(
         {
@@ -118,7 +118,3 @@ def _tables(
     )
     trades = trades.filter(pl.col("shares") != 0).sort("time", maintain_order=True)
     return {"trades": trades, "outcomes": outcomes}
-
-
-def _ids(prefix: str, size: int) -> pl.Series:
-    return prefix + pl.Series(np.arange(size) + 1).cast(pl.String).str.zfill(len(str(size)))

@@ -8,13 +8,12 @@ from voxpop.errors import InputError
 from voxpop.notes import some, worded
 from voxpop.options import ReadOptions
 from voxpop.tables.diagnostics import PLACE, Log, Source
-from voxpop.tables.entrants import marked_winners, name_marks, spell_ranks
+from voxpop.tables.entrants import marked_winners, name_marks, parse_ballots, spell_ranks
 from voxpop.tables.facts import PAYOUT, further, plain_numbers
 from voxpop.tables.frames import as_text
 from voxpop.tables.headings import find, is_typed_ballot, missing_columns, plain
 from voxpop.tables.numbers import parse_numbers
 from voxpop.tables.quotes import parse_odds
-from voxpop.tables.rankings import parse_ballots
 from voxpop.tables.schema import COLUMNS, OPINIONS, TIME, TYPES, complete
 from voxpop.tables.times import parse_times
 from voxpop.tables.trades import PRICES, parse_trades

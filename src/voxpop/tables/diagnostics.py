@@ -70,6 +70,11 @@ class Log:
     def note(self, kind: Kind, template: str, /, *files: str, **facts: Any) -> None:
         self.keep(Note(kind, template, **facts), *files)
 
+    def tally(self, kind: Kind, template: str, n: Any, /, *files: str, **facts: Any) -> None:
+        """As `Notes.tally`."""
+        if n:
+            self.note(kind, template, *files, n=int(n), **facts)
+
     def keep(self, note: Note, *files: str) -> None:
         """Files of which the same is said share one note."""
         self._notes.setdefault(note, []).extend(files)
@@ -142,8 +147,8 @@ class Log:
         else:
             self.note(
                 "left out",
-                "Skipped {rows} with no {column} {place}.",
-                rows=count(blank.height, "row"),
+                "Skipped {n:row} with no {column} {place}.",
+                n=blank.height,
                 column=column,
                 place=self.first(blank),
             )

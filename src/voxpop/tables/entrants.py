@@ -1,10 +1,10 @@
-"""Results with a row for each entrant: places as sports write them, and marks on the winners."""
+"""Entrants in order: places as sports write them, marks on winners, and typed ballots."""
 
 from collections.abc import Mapping
 
 import polars as pl
 
-from voxpop.tables.diagnostics import Log
+from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.frames import MISSING, as_text
 from voxpop.tables.headings import plain
 from voxpop.tables.labels import SIDES
@@ -116,3 +116,26 @@ def marked_winners(frame: pl.DataFrame, kind: str, log: Log) -> pl.DataFrame:
     frame = frame if ranked else _still_open(frame, blank)
     outcome = pl.when(blank.over("question")).then(_OUTCOME).otherwise("resolution")
     return frame.with_columns(outcome=outcome).drop("won", "resolution")
+
+
+def ranked(rows: pl.DataFrame, places: pl.Expr, tie: str) -> pl.DataFrame:
+    """A row for each entrant, from a list of places in which `tie` parts those who share one.
+
+    Two who tie for first both have rank 1, and the next has rank 3.
+    """
+    rows = rows.with_columns(outcome=places).explode("outcome").drop_nulls("outcome")
+    entrants = pl.col("outcome").str.split(tie)
+    size = entrants.list.len().cast(pl.Int64)
+    rows = rows.with_columns(entrants, rank=(size.cum_sum() - size + 1).over(PLACE))
+    return rows.explode("outcome").with_columns(pl.col("outcome").str.strip_chars())
+
+
+def parse_ballots(frame: pl.DataFrame, log: Log) -> pl.DataFrame:
+    """The column `ballot` as `outcome` and `rank`."""
+    frame = log.skip_blanks(frame.with_columns(as_text(frame["ballot"])), "ballot")
+    ballot = pl.col("ballot")
+    # A column with no sign in it at all is in some other notation.
+    bad = ballot.str.contains(r"(^|[>=])\s*($|[>=])") | ~ballot.str.contains("[>=]").any()
+    remedy = "Write it as P>Q=R, or give each pick a row with its outcome and rank."
+    frame = log.reject(frame, bad, '"{ballot}" is not a ranking', remedy, "ballot")
+    return ranked(frame, ballot.str.split(">"), "=").drop("ballot")

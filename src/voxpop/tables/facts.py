@@ -1,4 +1,4 @@
-"""Further columns that describe a question, and which of them a pool may learn from."""
+"""What describes a question: moving it out of other tables, and what a pool may learn from."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ from voxpop.tables.diagnostics import HEADING, PLACE, Log, Source
 from voxpop.tables.frames import as_text
 from voxpop.tables.headings import plain
 from voxpop.tables.numbers import read_numbers, refuse_unclear
-from voxpop.tables.schema import TRADES_ONLY, TYPES
+from voxpop.tables.schema import COLUMNS, OPINIONS, TRADES_ONLY, TYPES, Frames, complete
 
 PAYOUT = "payout"
 
@@ -42,3 +42,37 @@ def plain_numbers(
         same = (frame[name].cast(pl.Float64, strict=False) == number).fill_null(False)
         frame = frame.with_columns(frame[name].zip_with(same, as_text(number)))
     return frame
+
+
+def split(frame: pl.DataFrame, kind: str) -> Frames:
+    """Move results, and what describes a question, out of a table of forecasts or outcomes."""
+    tables: Frames = {}
+    if kind == "questions":
+        return {kind: frame}
+    about = [name for name in COLUMNS["questions"][1:] if name in frame]
+    # These may describe the forecaster or the row instead.
+    doubtful: list[str] = [name for name in ("group", "weight") if name in about]
+    if kind == "outcomes":
+        about, doubtful = about + further(frame), doubtful + further(frame)
+    about = [name for name in about if name not in doubtful or _one_per_question(frame, name)]
+    if about:
+        tables["questions"] = complete(_distinct(frame, about), "questions")
+        frame = frame.drop(about)
+    if kind in OPINIONS and "resolution" in frame:
+        results = [name for name in ("resolution", "resolved_at") if name in frame]
+        outcomes = _distinct(frame, results).rename({"resolution": "outcome"})
+        tables["outcomes"] = complete(outcomes, "outcomes")
+        frame = frame.drop(results)
+    return {kind: frame, **tables}
+
+
+def _one_per_question(frame: pl.DataFrame, name: str) -> bool:
+    if frame[name].dtype == pl.Object:
+        return False
+    pairs = frame[["question", name]].drop_nulls().unique()
+    return pairs["question"].n_unique() == pairs.height
+
+
+def _distinct(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    rows = frame[["question", *names, PLACE]]
+    return rows.unique(["question", *names], keep="first", maintain_order=True)

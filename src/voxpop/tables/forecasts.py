@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 
-from voxpop.notes import count
 from voxpop.tables import quotes, trades
 from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.labels import among, yes_no_questions
@@ -106,8 +105,8 @@ def check_sums(
         return frame
     log.note(
         "assumed",
-        "Rescaled {forecasts} for rounding {place}.",
-        forecasts=count(sums.height, "forecast"),
+        "Rescaled {n:forecast} for rounding {place}.",
+        n=sums.height,
         place=log.first(sums),
     )
     rows = frame[[*key, "probability"]].join(

@@ -84,8 +84,8 @@ def spell_results(outcomes: pl.DataFrame, labels: pl.DataFrame, log: Log) -> pl.
         words = some(waiting["outcome"].unique().sort().to_list())
         log.note(
             "assumed",
-            "Took {outcomes} written as {words} to be open.",
-            outcomes=count(waiting.height, "outcome"),
+            "Took {n:outcome} written as {words} to be open.",
+            n=waiting.height,
             words=words,
         )
     # With no forecasts to go by, "Y" is yes only in a table that has no other kind of label.
@@ -148,10 +148,10 @@ def _without_withdrawn(outside: pl.DataFrame, tables: Frames, log: Log) -> pl.Da
         names = excused["outcome"].unique().sort().to_list()
         log.note(
             "finding",
-            "Found {entrants} picked or ranked outside the options, as after a withdrawal: "
+            "Found {n:entrant} picked or ranked outside the options, as after a withdrawal: "
             "{names} {place}.",
-            entrants=count(len(names), "entrant"),
-            names=some(names),
+            n=len(names),
+            names=names,
             place=log.first(excused),
         )
     return outside.join(firm, on=_PAIR, how="semi")
@@ -164,7 +164,7 @@ def note_alike(ids: pl.Series, log: Log) -> None:
     if len(alike):
         log.note(
             "caution",
-            "{number} differ from another only in case or spacing, and were kept apart: {names}.",
+            "{number} differ from another only in case or spacing, and were kept apart: {names:4}.",
             number=count(len(alike), ids.name),
-            names=some(alike.to_list(), 4),
+            names=alike.to_list(),
         )

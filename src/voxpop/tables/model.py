@@ -10,11 +10,10 @@ from voxpop.notes import Note
 from voxpop.tables.assemble import assemble
 from voxpop.tables.cells import parse
 from voxpop.tables.diagnostics import Log, Source
-from voxpop.tables.facts import facts_of
+from voxpop.tables.facts import facts_of, split
 from voxpop.tables.frames import column_name, tidy, to_polars
 from voxpop.tables.headings import has_results, name_columns
 from voxpop.tables.schema import COLUMNS, TYPES, complete
-from voxpop.tables.split import split
 from voxpop.tables.unknown_columns import name_people
 
 if TYPE_CHECKING:

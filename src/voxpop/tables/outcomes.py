@@ -159,9 +159,9 @@ def _check_questions_match(outcomes: pl.DataFrame, asked: pl.Series, log: Log) -
         )
     log.note(
         "caution",
-        "No forecasts for {questions}: {names}.",
-        questions=count(len(names), "resolved question"),
-        names=some(names.to_list()),
+        "No forecasts for {n:resolved question}: {names}.",
+        n=len(names),
+        names=names.to_list(),
     )
 
 

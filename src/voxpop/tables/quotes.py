@@ -3,7 +3,6 @@
 import polars as pl
 
 from voxpop.kernels.odds import decimal_odds
-from voxpop.notes import count
 from voxpop.tables.diagnostics import Log
 from voxpop.tables.frames import as_text
 from voxpop.tables.labels import among
@@ -53,9 +52,10 @@ def parse_odds(
     elif not log.errors:
         log.note(
             "left out",
-            "Skipped {books} of odds for {quotes}, such as 0, 1 or a blank {place}.",
-            books=count(bad.n_unique(key), "book"),
-            quotes=count(bad.height, "unusable quote"),
+            "Skipped {books:book} of odds for {quotes:unusable quote}, such as 0, 1 or a blank "
+            "{place}.",
+            books=bad.n_unique(key),
+            quotes=bad.height,
             place=log.first(bad),
         )
     return frame

@@ -104,16 +104,10 @@ def parse_streams(
     unused = others if "stream" in named else text_columns(rest)
     if "region" not in named and (region := _parting(keys, rest.select(unused))):
         keys, source.headings["region"] = keys.with_columns(region=rest[region]), region
-    if left := [name for name in unused if name not in source.headings.values()]:
-        why = "beside stream and value" if "stream" in named else "of text"
-        log.note(
-            "left out",
-            "left out {columns} {why}: {names}.",
-            source.name,
-            columns=count(len(left), "column"),
-            why=why,
-            names=some(left),
-        )
+    left = [name for name in unused if name not in source.headings.values()]
+    said = "left out {n:column} {why}: {names}."
+    why = "beside stream and value" if "stream" in named else "of text"
+    log.tally("left out", said, len(left), source.name, why=why, names=left)
     # A table that was read before has a column of no regions at all.
     labels = [name for name in ("stream", "region") if name in keys and keys[name].count()]
     cells = keys.drop({"stream", "region"} - set(labels), strict=False)
@@ -219,7 +213,7 @@ def share_out(frame: pl.DataFrame, by_region: bool, log: Log) -> pl.DataFrame:
         log.note(
             "assumed",
             "Gave every region the streams that have none of their own: {names}.",
-            names=some(names),
+            names=names,
         )
     return pl.concat([own, shared.drop("region").join(regions, how="cross")], how="diagonal")
 
@@ -237,7 +231,7 @@ def _match_areas(frame: pl.DataFrame, by_region: bool, log: Log) -> pl.DataFrame
             "left out",
             "Left out {what} that only Google's files cover: {names}.",
             what=what,
-            names=some(areas),
+            names=areas,
         )
     several = ~matched & (_AREA.drop_nulls().n_unique().over("stream") > 1)
     return frame.filter(~spare).with_columns(

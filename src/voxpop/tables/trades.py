@@ -4,7 +4,6 @@ import re
 
 import polars as pl
 
-from voxpop.notes import some
 from voxpop.tables.diagnostics import Log, Source
 from voxpop.tables.frames import MISSING, as_text
 from voxpop.tables.headings import plain
@@ -56,7 +55,7 @@ def parse_trades(
                 "assumed",
                 "rows of the kind {names} were taken not to be trades.",
                 source.name,
-                names=some(unknown),
+                names=unknown,
             )
         told.append((text, meanings))
         cash = {cell: words[cell] for cell in meanings if meanings[cell] in ("cash", None)}

@@ -8,7 +8,7 @@ import polars as pl
 from voxpop.errors import InputError
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import FloatArray, IntArray
-from voxpop.notes import Note, count, some, worded
+from voxpop.notes import Notes, some, worded
 from voxpop.timeline.cutoffs import CLOSE
 from voxpop.timeline.panel import ALWAYS, NEVER, SOURCES, Panel, to_micros
 
@@ -23,7 +23,7 @@ def assemble(
     results: pl.DataFrame,
     *,
     lead: timedelta | None = None,
-    notes: list[Note],
+    notes: Notes,
 ) -> Panel:
     """Usable rows of `Forecasts` or `Estimates`, with the record and results from `settle`."""
     numeric = "probability" not in rows.columns
@@ -201,7 +201,7 @@ def _decision_times(
     return np.where(untimed & (close != NEVER), close, last)
 
 
-def _check_fields(panel: Panel, notes: list[Note]) -> None:
+def _check_fields(panel: Panel, notes: Notes) -> None:
     """Where no forecast names every outcome, two of the names may be one outcome."""
     named, first = panel.sum_by_forecast(~panel.unlisted), panel.forecasts[:-1]
     most, least = np.maximum.reduceat(named, first), np.minimum.reduceat(named, first)
@@ -217,28 +217,24 @@ def _check_fields(panel: Panel, notes: list[Note]) -> None:
             ),
         )
     if names := panel.questions["question"].filter(patchy).to_list():
-        notes.append(
-            Note(
-                "caution",
-                "On {questions} no forecast names all the outcomes: {names}. Check that each "
-                "outcome is spelled one way.",
-                questions=count(len(names), "question"),
-                names=some(names),
-            )
+        notes.add(
+            "caution",
+            "On {n:question} no forecast names all the outcomes: {names}. Check that each outcome "
+            "is spelled one way.",
+            n=len(names),
+            names=names,
         )
 
 
-def _without_foregone(panel: Panel, notes: list[Note]) -> Panel:
+def _without_foregone(panel: Panel, notes: Notes) -> Panel:
     foregone = panel.width <= panel.winners
     if foregone.any():
         names = panel.questions["question"].filter(foregone).to_list()
-        notes.append(
-            Note(
-                "left out",
-                "Left out {questions} with no more outcomes than winners: {names}. List the whole "
-                "field as options in --questions.",
-                questions=count(len(names), "question"),
-                names=some(names),
-            )
+        notes.add(
+            "left out",
+            "Left out {n:question} with no more outcomes than winners: {names}. List the whole "
+            "field as options in --questions.",
+            n=len(names),
+            names=names,
         )
     return panel.where(~foregone)

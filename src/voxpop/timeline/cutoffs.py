@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.notes import Note, count, worded
+from voxpop.notes import Notes, count, worded
 
 FORECAST = ["question", "forecaster", "time"]
 UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -34,9 +34,7 @@ def parse_duration(value: str | timedelta) -> timedelta:
     return timedelta(seconds=float(found[1]) * UNITS[found[2][0]])
 
 
-def known_outcomes(
-    outcomes: pl.DataFrame, as_of: datetime | None, notes: list[Note]
-) -> pl.DataFrame:
+def known_outcomes(outcomes: pl.DataFrame, as_of: datetime | None, notes: Notes) -> pl.DataFrame:
     """The outcomes that are certain to have been known before `as_of`."""
     if as_of is None:
         return outcomes
@@ -45,23 +43,13 @@ def known_outcomes(
         outcomes.filter(test)["question"].n_unique()
         for test in (resolved_at >= as_of, resolved_at.is_null())
     )
-    if later:
-        notes.append(
-            Note(
-                "unused",
-                "Hid the outcome of {questions} resolved after --as-of.",
-                questions=count(later, "question"),
-            )
-        )
-    if undated:
-        notes.append(
-            Note(
-                "unused",
-                "Hid the outcome of {questions} with no resolved_at, since it may have come after "
-                "--as-of.",
-                questions=count(undated, "question"),
-            )
-        )
+    notes.tally("unused", "Hid the outcome of {n:question} resolved after --as-of.", later)
+    notes.tally(
+        "unused",
+        "Hid the outcome of {n:question} with no resolved_at, since it may have come after "
+        "--as-of.",
+        undated,
+    )
     return outcomes.filter(resolved_at < as_of)
 
 
@@ -72,7 +60,7 @@ def usable(
     as_of: datetime | None = None,
     lead: timedelta | None = None,
     stale: timedelta | None = None,
-    notes: list[Note],
+    notes: Notes,
 ) -> pl.DataFrame:
     """The rows made before their question's close, by its lead and by `as_of`.
 
@@ -87,13 +75,7 @@ def usable(
                 f"Add a time column, or leave {name} out.",
             )
     if untimed and as_of is not None:
-        notes.append(
-            Note(
-                "assumed",
-                "Took {rows} with no time as known by --as-of.",
-                rows=count(untimed, "row"),
-            )
-        )
+        notes.add("assumed", "Took {n:row} with no time as known by --as-of.", n=untimed)
     if untimed == len(rows):
         return rows
 
@@ -105,35 +87,24 @@ def usable(
             worded("--lead counts back from the close, and no question has one."),
             worded("Give closed_at or resolved_at with --outcomes or --questions."),
         )
-    rows = _drop(rows, time > now, worded("made after --as-of"), notes)
-    rows = _drop(rows, time >= close, "made at or after the close", notes)
+    rows = without(rows, time > now, worded("made after --as-of"), notes)
+    rows = without(rows, time >= close, "made at or after the close", notes)
     if lead is not None:
         close, asked = close - lead, rows["question"].n_unique()
-        rows = _drop(rows, time > close, worded("made within --lead of the close"), notes)
-        if young := asked - rows["question"].n_unique():
-            notes.append(
-                Note(
-                    "left out",
-                    "Left out {questions} with no forecast by --lead.",
-                    questions=count(young, "question"),
-                )
-            )
+        rows = without(rows, time > close, worded("made within --lead of the close"), notes)
+        notes.tally(
+            "left out",
+            "Left out {n:question} with no forecast by --lead.",
+            asked - rows["question"].n_unique(),
+        )
     if stale is not None:
         cutoff = pl.min_horizontal(close, now).fill_null(time.max().over("question"))
         silent = time.max().over("question", "forecaster") < cutoff - stale
-        rows = _drop(rows, silent, worded("whose latest forecast was older than --stale"), notes)
+        rows = without(rows, silent, worded("whose latest forecast was older than --stale"), notes)
     return rows.drop("_close")
 
 
-def _drop(rows: pl.DataFrame, unwanted: pl.Expr, reason: str, notes: list[Note]) -> pl.DataFrame:
+def without(rows: pl.DataFrame, unwanted: pl.Expr, reason: str, notes: Notes) -> pl.DataFrame:
     kept = rows.filter(~unwanted.fill_null(False))
-    if len(kept) < len(rows):
-        notes.append(
-            Note(
-                "left out",
-                "Left out {rows} {reason}.",
-                rows=count(len(rows) - len(kept), "row"),
-                reason=reason,
-            )
-        )
+    notes.tally("left out", "Left out {n:row} {reason}.", len(rows) - len(kept), reason=reason)
     return kept

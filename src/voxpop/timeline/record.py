@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.notes import Note, count, some, worded
+from voxpop.notes import Notes, worded
 from voxpop.timeline.cutoffs import CLOSE
 
 # Marks the columns that the learned pools may use.
@@ -72,7 +72,7 @@ def heading(name: str, columns: Sequence[str]) -> str:
 
 
 def settle(
-    record: pl.DataFrame, outcomes: pl.DataFrame, notes: list[Note]
+    record: pl.DataFrame, outcomes: pl.DataFrame, notes: Notes
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The questions that can be scored or are open, and `question, outcome, value` of what won.
 
@@ -97,14 +97,12 @@ def settle(
     ):
         names = ended.filter(test)["question"].unique().sort()
         if len(names):
-            notes.append(
-                Note(
-                    "left out",
-                    "Left out {questions} {reason}: {names}.",
-                    questions=count(len(names), "question"),
-                    reason=reason,
-                    names=some(names.to_list()),
-                )
+            notes.add(
+                "left out",
+                "Left out {n:question} {reason}: {names}.",
+                n=len(names),
+                reason=reason,
+                names=names.to_list(),
             )
             gone = names.to_frame()
             record = record.join(gone, "question", "anti", maintain_order="left")

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import BoolArray, FloatArray, IntArray
-from voxpop.notes import Note, count
+from voxpop.notes import Note, Notes
 from voxpop.timeline.panel import ALWAYS, NEVER, to_micros
 from voxpop.tradelog.dust import DUST, find_dust, find_matches, units
 from voxpop.tradelog.markets import PAIR, TAINTED, Markets
@@ -65,7 +65,7 @@ class Tape(Dealings):
         record: pl.DataFrame,
         outcomes: pl.DataFrame,
         lead: timedelta | None,
-        notes: list[Note],
+        notes: Notes,
     ) -> Self:
         markets = Markets.of(trades, record, outcomes, lead)
         panel = markets.panel
@@ -107,13 +107,7 @@ class Tape(Dealings):
             # Shares redeemed at no stated price fetch what they pay, or are worth while open.
             np.copyto(price, paid, where=np.isnan(price))
         if sized and (blank := trades["shares"].null_count()):
-            notes.append(
-                Note(
-                    "finding",
-                    "Found no size on {rows}, so they only set the price.",
-                    rows=count(blank, "row"),
-                )
-            )
+            notes.add("finding", "Found no size on {n:row}, so they only set the price.", n=blank)
         np.nan_to_num(shares, copy=False)
 
         dust = np.zeros(len(order), bool)
@@ -178,19 +172,21 @@ class Tape(Dealings):
 
     def _remarks(self) -> list[Note]:
         remarks = (
-            (self.grade == DUST, "Took {rows} for dust, which moves neither prices nor skill."),
-            (self.tainted, "Kept {rows} matched with an excluded account out of the price path."),
-            (self.echo, "Took {rows} for the other leg of a match, so the volume counts it once."),
+            (self.grade == DUST, "Took {rows:row} for dust, which moves neither prices nor skill."),
+            (
+                self.tainted,
+                "Kept {rows:row} matched with an excluded account out of the price path.",
+            ),
+            (
+                self.echo,
+                "Took {rows:row} for the other leg of a match, so the volume counts it once.",
+            ),
             (
                 ~self.ordinary,
-                "Counted {rows} with a kind, such as redemption, as cash and no opinion.",
+                "Counted {rows:row} with a kind, such as redemption, as cash and no opinion.",
             ),
         )
-        return [
-            Note("assumed", text, rows=count(int(rows.sum()), "row"))
-            for rows, text in remarks
-            if rows.any()
-        ]
+        return [Note("assumed", text, rows=int(rows.sum())) for rows, text in remarks if rows.any()]
 
 
 def mark_tainted(
@@ -208,7 +204,7 @@ def mark_tainted(
     )
     if len(near):
         near = near.sort("time", maintain_order=True)
-        tape = Tape.of(near, record, outcomes, None, [])
+        tape = Tape.of(near, record, outcomes, None, Notes())
         legs = near["_row", "_own"][tape.sequence].with_columns(match=tape.match)
         other = other.scatter(legs.filter(pl.col("_own").any().over("match"))["_row"].sort(), True)
     return trades.with_columns(other.alias(TAINTED))

@@ -9,6 +9,7 @@ import polars as pl
 
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import BoolArray, FloatArray, IntArray
+from voxpop.notes import Notes
 from voxpop.timeline.assemble import assemble
 from voxpop.timeline.cutoffs import CLOSE
 from voxpop.timeline.panel import Panel
@@ -51,8 +52,8 @@ class Markets:
             probability=0.0,
         )
         record = asked.select(record.columns)
-        clear, results = settle(record, outcomes, [])
-        panel = assemble(blank, record, results, lead=lead, notes=[])
+        clear, results = settle(record, outcomes, Notes())
+        panel = assemble(blank, record, results, lead=lead, notes=Notes())
 
         def among(frame: pl.DataFrame) -> pl.Expr:
             return pl.col("question").is_in(frame["question"].implode())

@@ -5,6 +5,7 @@ import pytest
 
 import voxpop as vp
 from voxpop.jobs.integrity.deals import read_deals
+from voxpop.notes import Notes
 from voxpop.pipeline.selection import Selection
 from voxpop.tradelog.arrays import Tape
 
@@ -29,7 +30,7 @@ def test_every_way_to_write_a_match_gives_the_same_deals(rows):
     frame = pl.DataFrame(rows, NAMES, orient="row")
     data = vp.read(frame.with_columns(question=pl.lit("q"), time=datetime(2024, 1, 1, tzinfo=UTC)))
     seen, trades = Selection.of(data, {}), data.trades.table
-    deals = read_deals(Tape.of(trades, seen.record, seen.outcomes, None, []), trades)
+    deals = read_deals(Tape.of(trades, seen.record, seen.outcomes, None, Notes()), trades)
     assert deals.accounts.to_list() == ["a", "b", "c"]
     found = deals.table.select("buyer", "seller", "size", pl.col("price").round(9)).rows()
     assert found == [(0, 1, 5, 0.6), (0, 2, 15, 0.6)]

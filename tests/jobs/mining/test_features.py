@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from voxpop.jobs.mining import parts
+from voxpop.jobs.mining.feature_loops import numbered
 from voxpop.jobs.mining.features import Plan, describe, player_features
-from voxpop.jobs.mining.sessions import numbered
 from voxpop.samples.telemetry import play, play_with_truth
 from voxpop.tables.events import SCHEMA
 

@@ -13,7 +13,7 @@ from voxpop.extraction.ballots.counting import FIXED, fixed, learned, listed, pl
 from voxpop.extraction.ballots.standing import standing
 from voxpop.kernels.arrays import FloatArray
 from voxpop.kernels.checks import choice
-from voxpop.notes import Note, count, worded
+from voxpop.notes import Notes, worded
 
 # From the contests and a seed, a probability for each slot.
 Rule = Callable[[Contests, int], FloatArray]
@@ -37,7 +37,7 @@ def from_ballots(
     carry_over: bool,
     lead: timedelta | None,
     seed: int,
-    notes: list[Note],
+    notes: Notes,
 ) -> pl.DataFrame:
     """The crowd's consensus on each contest's whole field, at the time of its last ballot."""
     chosen = find_rules(rules)
@@ -48,15 +48,12 @@ def from_ballots(
             "No contest has a pick that counts and more entrants than winners.",
             worded("List each whole field as options (a|b|c) in --questions."),
         )
-    if undeclared := contests.panel.questions["options"].null_count():
-        notes.append(
-            Note(
-                "assumed",
-                "Took the field of {contests} to be everyone picked. To give the others a chance "
-                "too, list the whole field as options (a|b|c) in --questions.",
-                contests=count(undeclared, "contest"),
-            )
-        )
+    notes.tally(
+        "assumed",
+        "Took the field of {n:contest} to be everyone picked. To give the others a chance "
+        "too, list the whole field as options (a|b|c) in --questions.",
+        contests.panel.questions["options"].null_count(),
+    )
     rows = contests.panel.to_frame()
     return pl.concat(
         rows.with_columns(

@@ -15,7 +15,7 @@ from voxpop.evaluation.picks import finishes, spans
 from voxpop.extraction.ballots.standing import PICK, field
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import FloatArray, IntArray
-from voxpop.notes import Note, count, some
+from voxpop.notes import Notes
 from voxpop.timeline.assemble import assemble
 from voxpop.timeline.panel import Panel
 from voxpop.timeline.splits import history_order, splits
@@ -46,19 +46,17 @@ class Contests:
         record: pl.DataFrame,
         outcomes: pl.DataFrame,
         lead: timedelta | None,
-        notes: list[Note],
+        notes: Notes,
     ) -> Self:
         """From standing ballots."""
         entrants = field(ballots, record)
         if len(gone := ballots.join(entrants, PICK, "anti")):
-            notes.append(
-                Note(
-                    "left out",
-                    "Left out {picks} of entrants who are not among the options, as withdrawn: "
-                    "{names}.",
-                    picks=count(len(gone), "pick"),
-                    names=some(gone["outcome"].unique().sort().to_list()),
-                )
+            notes.add(
+                "left out",
+                "Left out {n:pick} of entrants who are not among the options, as withdrawn: "
+                "{names}.",
+                n=len(gone),
+                names=gone["outcome"].unique().sort().to_list(),
             )
             ballots = ballots.join(entrants, PICK, "semi")
         last = ballots.group_by("question").agg(pl.col("time").max())

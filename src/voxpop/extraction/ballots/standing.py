@@ -3,14 +3,14 @@
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.notes import Note, count, some, worded
+from voxpop.notes import Notes, count, some, worded
 from voxpop.timeline.cutoffs import CLOSE
 
 BALLOT, PICK = ["question", "forecaster"], ["question", "outcome"]
 
 
 def standing(
-    ballots: pl.DataFrame, record: pl.DataFrame, carry_over: bool, notes: list[Note]
+    ballots: pl.DataFrame, record: pl.DataFrame, carry_over: bool, notes: Notes
 ) -> pl.DataFrame:
     """One ballot for each player and contest."""
     latest = _latest(ballots)
@@ -33,7 +33,7 @@ def _latest(ballots: pl.DataFrame) -> pl.DataFrame:
 
 
 def _carried(
-    ballots: pl.DataFrame, latest: pl.DataFrame, record: pl.DataFrame, notes: list[Note]
+    ballots: pl.DataFrame, latest: pl.DataFrame, record: pl.DataFrame, notes: Notes
 ) -> pl.DataFrame:
     """The last contest's ballots of those who skipped each one, less entrants not in its field."""
     order = ["_close", "_last"]
@@ -51,12 +51,8 @@ def _carried(
                 worded("{problem}, as --carry-over needs.", problem=problem),
                 "Give each its closed_at.",
             )
-        notes.append(
-            Note(
-                "caution",
-                "{problem}, so no ballot was carried into or out of them.",
-                problem=problem,
-            )
+        notes.add(
+            "caution", "{problem}, so no ballot was carried into or out of them.", problem=problem
         )
     steps = contests.select("_last", _next="question", question=pl.col("question").shift()).filter(
         ~contests["_level"] & ~contests["_level"].shift(fill_value=True)
@@ -71,9 +67,5 @@ def _carried(
         .join(latest, BALLOT, "anti")
         .join(field(latest, record), PICK, "semi")
     )
-    notes.append(
-        Note(
-            "assumed", "Carried over {ballots}.", ballots=count(carried.n_unique(BALLOT), "ballot")
-        )
-    )
+    notes.add("assumed", "Carried over {n:ballot}.", n=carried.n_unique(BALLOT))
     return carried.select(ballots.columns)

@@ -10,12 +10,12 @@ from voxpop.display.charts import Spec
 from voxpop.display.sections import CHARTED_ROWS, Section
 from voxpop.jobs.bet.ledger import FLAT_SHARE
 from voxpop.jobs.bet.stakes import Bettor
-from voxpop.notes import Note, count, some
+from voxpop.notes import Note, Notes, count, some
 
 WARNING = Note(
     "caution",
-    "Nothing here promises a profit. Bookmakers limit or close winning accounts, prices move, "
-    "and a listed price may not be there for your stake. Bet only what you can afford to lose.",
+    "Nothing here promises a profit. Bookmakers limit or close winning accounts, prices move, and "
+    "a listed price may not be there for your stake. Bet only what you can afford to lose.",
 )
 UNDATED_PROBABILITIES = Note(
     "caution",
@@ -24,8 +24,8 @@ UNDATED_PROBABILITIES = Note(
 )
 UNDATED = Note(
     "caution",
-    "The questions have no dates, so they are staked one at a time in the order of their ids. "
-    "The bankroll and its drawdown depend on that order, which may not be the real one.",
+    "The questions have no dates, so they are staked one at a time in the order of their ids. The "
+    "bankroll and its drawdown depend on that order, which may not be the real one.",
 )
 STRATEGIES = (
     f"The rivals stake {FLAT_SHARE:.1%} of the first bankroll on each bet, while money lasts. Flat "
@@ -48,8 +48,8 @@ def terms(bettor: Bettor, names: pl.Series) -> Note:
     )
     return Note(
         "method",
-        "Stakes are {fraction:g} of Kelly's, with at most {cap:g}% of the bankroll on a "
-        "question. Commission on winnings: {commission}.",
+        "Stakes are {fraction:g} of Kelly's, with at most {cap:g}% of the bankroll on a question. "
+        "Commission on winnings: {commission}.",
         fraction=bettor.fraction,
         cap=100 * bettor.cap,
         commission=charged or "none",
@@ -78,10 +78,10 @@ def advice(bets: pl.DataFrame, prices: pl.DataFrame, bankroll: float) -> list[No
     found = [
         Note(
             "finding",
-            "{bets} on {backed:,} of {questions}, for {staked:,.2f} of a bankroll of "
+            "{n:bet} on {backed:,} of {questions}, for {staked:,.2f} of a bankroll of "
             "{bankroll:,.2f}. The expected profit is {expected:,.2f} if the probabilities are "
             "right; `--backtest` shows how they have done.",
-            bets=count(len(bets), "bet"),
+            n=len(bets),
             backed=bets["question"].n_unique(),
             questions=questions,
             staked=staked,
@@ -94,21 +94,15 @@ def advice(bets: pl.DataFrame, prices: pl.DataFrame, bankroll: float) -> list[No
 
 
 def caveats(bets: pl.DataFrame, dated: bool) -> list[Note]:
-    found = [] if dated else [UNDATED]
+    found = Notes([] if dated else [UNDATED])
     if void := bets["won"].null_count():
-        found.append(
-            Note(
-                "method", "Returned the stake of {bets} on void questions.", bets=count(void, "bet")
-            )
-        )
+        found.add("method", "Returned the stake of {n:bet} on void questions.", n=void)
     if stale := len(bets.filter(pl.col("time") - pl.col("quoted_at") > timedelta(days=1))):
-        found.append(
-            Note(
-                "caution",
-                "Took {prices} quoted over a day before the bet, which may have gone by then. "
-                "--stale leaves old prices out.",
-                prices=count(stale, "price"),
-            )
+        found.add(
+            "caution",
+            "Took {n:price} quoted over a day before the bet, which may have gone by then. "
+            "--stale leaves old prices out.",
+            n=stale,
         )
     return found
 
@@ -119,41 +113,27 @@ def verdict(summary: pl.DataFrame, bankroll: float, questions: int) -> list[Note
         return [
             Note(
                 "finding",
-                "No edge was found: Kelly had no bet to settle on {questions}.",
-                questions=count(questions, "question"),
+                "No edge was found: Kelly had no bet to settle on {n:question}.",
+                n=questions,
             )
         ]
     clear = (kelly["return_low"] or 0) > 0 and kelly["luck"] < 0.025
     finding = "The record shows an edge at the listed prices" if clear else "No edge was shown"
-    found = [
-        Note(
-            "finding",
-            "{finding}. With {bets} among {questions}, Kelly took {bankroll:,.2f} to "
-            "{final:,.2f}, and fell {drawdown:.0%} at worst. Its return was {profit}, and "
-            "luck alone does as well {luck:.{digits}%} of the time.",
-            finding=finding,
-            bets=count(kelly["bets"], "bet"),
-            questions=count(questions, "question"),
-            bankroll=bankroll,
-            final=kelly["bankroll"],
-            drawdown=kelly["drawdown"],
-            profit=_percent(kelly, "return"),
-            luck=kelly["luck"],
-            digits=1 if kelly["luck"] >= 0.001 else 2,
-        )
-    ]
+    said = (
+        "{finding}. With {bets:bet} among {n:question}, Kelly took {start:,.2f} to "
+        "{bankroll:,.2f}, and fell {drawdown:.0%} at worst. Its return was {gain}, and luck alone "
+        "does as well {luck:.{digits}%} of the time."
+    )
+    facts = kelly | {"gain": _percent(kelly, "return"), "digits": 1 + (kelly["luck"] < 0.001)}
+    found = Notes([Note("finding", said, finding=finding, n=questions, start=bankroll, **facts)])
     if kelly["closing_line_value"] is None:
-        found.append(
-            Note("finding", "There are no later, closing odds to give a closing-line value.")
-        )
+        found.add("finding", "There are no later, closing odds to give a closing-line value.")
     else:
-        found.append(
-            Note(
-                "finding",
-                "Its closing-line value was {value}, on the {questions} with closing odds.",
-                value=_percent(kelly, "closing_line_value"),
-                questions=count(kelly["closed_questions"], "question"),
-            )
+        found.add(
+            "finding",
+            "Its closing-line value was {value}, on the {n:question} with closing odds.",
+            value=_percent(kelly, "closing_line_value"),
+            n=kelly["closed_questions"],
         )
     ends = ", ".join(f"{rival['strategy']} {rival['bankroll']:,.2f}" for rival in rivals)
     return [*found, Note("finding", "Final bankrolls at flat stakes: {ends}.", ends=ends)]

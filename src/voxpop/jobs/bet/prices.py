@@ -1,17 +1,14 @@
-"""The prices on offer, and those that are too odd to believe.
-
-A panel of prices has the shape of the crowd's standing forecasts, with decimal odds in its cells
-and NaN where nothing is on offer.
-"""
+"""The prices on offer, those too odd to believe, and a bettor's own probabilities for them."""
 
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from voxpop.errors import InputError
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import BoolArray, FloatArray, IntArray
-from voxpop.notes import Note, count
+from voxpop.notes import Notes, some, worded
 from voxpop.timeline.panel import ALWAYS, Panel, to_micros
 
 # An honest margin is at most this, and so much more for each outcome.
@@ -51,7 +48,7 @@ def on_offer(crowd: Panel, quotes: pl.DataFrame, at: IntArray) -> Panel:
     return replace(crowd, cells=cells)
 
 
-def believable(crowd: Panel, prices: Panel, own: FloatArray | None, notes: list[Note]) -> BoolArray:
+def believable(crowd: Panel, prices: Panel, own: FloatArray | None, notes: Notes) -> BoolArray:
     """Marks the forecasts that do not come from a book that looks mistyped.
 
     A book is checked by its margin and against its rivals. One with no rival is checked against
@@ -81,18 +78,16 @@ def believable(crowd: Panel, prices: Panel, own: FloatArray | None, notes: list[
     if doubted.any():
         last = int(np.flatnonzero(doubted)[-1])
         odds = prices.cells[crowd.cell_forecast == last]
-        notes.append(
-            Note(
-                "unused",
-                "Neither bet on nor pooled {books} that may be mistyped (a negative or huge "
-                'margin, or a price far from the other views), such as that of "{forecaster}" on '
-                '"{question}" (odds {odds}{more}).',
-                books=count(int(doubted.sum()), "book"),
-                forecaster=crowd.forecasters[int(crowd.who[last])],
-                question=crowd.questions["question"][int(question[last])],
-                odds=", ".join(f"{price:g}" for price in odds[:6]),
-                more=", ..." * (len(odds) > 6),
-            )
+        notes.add(
+            "unused",
+            "Neither bet on nor pooled {n:book} that may be mistyped (a negative or huge margin, "
+            'or a price far from the other views), such as that of "{forecaster}" on "{question}" '
+            "(odds {odds}{more}).",
+            n=int(doubted.sum()),
+            forecaster=crowd.forecasters[int(crowd.who[last])],
+            question=crowd.questions["question"][int(question[last])],
+            odds=", ".join(f"{price:g}" for price in odds[:6]),
+            more=", ..." * (len(odds) > 6),
         )
     return np.asarray(~doubted)
 
@@ -125,3 +120,47 @@ def _gap_in_order(crowd: Panel, usual: FloatArray, books: IntArray) -> FloatArra
     book, said, usual = crowd.cell_forecast[cells], crowd.cells[cells], usual[cells]
     gaps = np.abs(said[ragged.order_within(book, said)] - usual[ragged.order_within(book, usual)])
     return np.maximum.reduceat(gaps, ragged.runs(book)[:-1])
+
+
+def fields(panel: Panel) -> pl.DataFrame:
+    """`question, options, winners`, against which probabilities are checked when read."""
+    slots = pl.DataFrame(
+        {"asked": panel.slot_question, "options": panel.labels.gather(panel.label)}
+    )
+    options = slots.group_by("asked", maintain_order=True).agg("options")["options"]
+    return panel.questions.select("question", "winners", options=options)
+
+
+def standing(panel: Panel, rows: pl.DataFrame, at: IntArray, notes: Notes) -> FloatArray:
+    """For each slot, the latest probability by a time for each question; NaN where none is."""
+    if len(names := rows["forecaster"].unique().sort()) > 1:
+        raise InputError(
+            worded("--probabilities holds several forecasters: {names}.", names=names.to_list()),
+            worded("Keep one, or pool them with `voxpop forecast`."),
+        )
+    given, rows = rows["question"].unique(), located(panel, rows)
+    if strangers := given.filter(~given.is_in(rows["question"].implode())).sort().to_list():
+        problem = worded("no odds for {n:question} in --probabilities", n=len(strangers))
+        if not len(rows):
+            raise InputError(
+                f"There are {problem}: {some(strangers)}.",
+                f'Name them as the odds do, such as "{panel.questions["question"][-1]}".',
+            )
+        notes.add("finding", "Found {problem}: {names}.", problem=problem, names=strangers)
+    asked, time = rows["asked"].to_numpy(), to_micros(rows["time"], ALWAYS)
+    early = time <= at[asked]
+    notes.tally(
+        "left out", "Left out {n:row} of --probabilities dated after the bet.", (~early).sum()
+    )
+    latest = np.full(len(panel), ALWAYS)
+    np.maximum.at(latest, asked[early], time[early])
+    rows = rows.filter(early & (time == latest[asked]))
+
+    probability = np.zeros(len(panel.label))
+    probability[rows["slot"].to_numpy()] = rows["probability"].to_numpy()
+    named = np.bincount(rows["asked"].to_numpy(), minlength=len(panel))
+    # One side of two implies the other.
+    implied = ((named == 1) & (panel.width == 2))[panel.slot_question]
+    implied[rows["slot"].to_numpy()] = False
+    rest = 1 - panel.sum_by_question(probability)[panel.slot_question]
+    return np.where((named == 0)[panel.slot_question], np.nan, np.where(implied, rest, probability))

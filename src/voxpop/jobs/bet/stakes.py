@@ -17,7 +17,7 @@ from voxpop.kernels.kelly import (
     joint_stakes,
     net_odds,
 )
-from voxpop.notes import Note, count, some, worded
+from voxpop.notes import Notes, some, worded
 from voxpop.timeline.panel import Panel, to_datetimes
 
 BANKROLL, FRACTION, CAP = 1000.0, 0.25, 0.02
@@ -119,9 +119,7 @@ def best_offers(prices: Panel, probability: FloatArray, bettor: Bettor) -> Offer
     return Offers(prices, probability, prices.cell_forecast[cell], odds, best, mean_odds)
 
 
-def kelly_shares(
-    offers: Offers, batches: IntArray, bettor: Bettor, notes: list[Note]
-) -> FloatArray:
+def kelly_shares(offers: Offers, batches: IntArray, bettor: Bettor, notes: Notes) -> FloatArray:
     """Each slot's share of the free money. The questions of a batch are staked at one moment.
 
     This is full Kelly on a fraction of the money, with the cap as a constraint: scaling a capped
@@ -132,16 +130,13 @@ def kelly_shares(
     crowded = np.empty(len(panel), bool)
     place = np.arange(len(panel)) - batches[batch]
     crowded[ragged.order_within(batch, -edge)] = place >= MOST_TOGETHER
-    if passed := int((crowded & (edge > 0)).sum()):
-        notes.append(
-            Note(
-                "unused",
-                "Passed over {questions}: of those staked at one moment, only the "
-                "{most_together:,} with the best edge are considered.",
-                questions=count(passed, "question"),
-                most_together=MOST_TOGETHER,
-            )
-        )
+    notes.tally(
+        "unused",
+        "Passed over {n:question}: of those staked at one moment, only the {most_together:,} "
+        "with the best edge are considered.",
+        (crowded & (edge > 0)).sum(),
+        most_together=MOST_TOGETHER,
+    )
     net = np.where(crowded[panel.slot_question], np.nan, offers.net)
     cap = min(bettor.cap / bettor.fraction, 1.0)
     shares = joint_stakes(np.nan_to_num(offers.probability), net, panel.slots, batches, cap)

@@ -12,14 +12,14 @@ from voxpop import progress
 from voxpop.errors import InputError
 from voxpop.evaluation.doubling_rate import doubling_rates
 from voxpop.extraction.odds import STAGES, at_stage, from_odds
-from voxpop.jobs.bet import beliefs, evidence, ledger, page, prices, stakes
-from voxpop.jobs.bet.settlement import Irregular
+from voxpop.jobs.bet import evidence, ledger, page, prices, stakes
+from voxpop.jobs.bet.ledger import Irregular
 from voxpop.jobs.bet.stakes import BANKROLL, CAP, FRACTION, Bettor
 from voxpop.jobs.forecast.backtest import replay
 from voxpop.jobs.forecast.forecast import Model, learn, with_model
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import BoolArray, FloatArray, IntArray
-from voxpop.notes import Note, count, listed_names, worded
+from voxpop.notes import Notes, listed_names, worded
 from voxpop.options import Options, Source
 from voxpop.pipeline.result import Result, finished
 from voxpop.pipeline.study import Study
@@ -83,7 +83,7 @@ def bet(
     bettor = Bettor(bankroll, fraction, cap, account, stakes.commissions(names, known, commission))
     study.notes.append(page.terms(bettor, names))
 
-    quotes = at_stage(odds, options.get("stage"), [])
+    quotes = at_stage(odds, options.get("stage"), Notes())
     market = _Market.of(study, quotes, probabilities, options, backtest)
     if backtest:
         closing = odds.filter(stage="closing") if "pre-match" in quotes["stage"] else odds.clear()
@@ -108,7 +108,7 @@ class _Market:
         at = crowd.decided_at if backtest else np.full(len(crowd), _as_of(study, NEVER))
         files: tuple[str, ...] = ()
         if given is not None:
-            questions = Questions.trusted(beliefs.fields(crowd))
+            questions = Questions.trusted(prices.fields(crowd))
             data = _read_own(given, questions, options)
             if data.forecasts is None:
                 raise InputError(
@@ -120,7 +120,7 @@ class _Market:
                 rows = at_stage(rows, STAGES["closing" in quotes["stage"]], notes)
             if backtest and (rows["time"].has_nulls() or quotes["time"].has_nulls()):
                 notes.append(page.UNDATED_PROBABILITIES)
-            own = beliefs.standing(crowd, rows, at, notes)
+            own = prices.standing(crowd, rows, at, notes)
 
         offered = prices.on_offer(crowd, quotes, at)
         several = crowd.winners > 1
@@ -129,14 +129,7 @@ class _Market:
                 "These markets have several winners, and stakes can be found only for one.",
                 "Give odds on the outright winner.",
             )
-        if several.any():
-            notes.append(
-                Note(
-                    "left out",
-                    "Left out {questions} with several winners.",
-                    questions=count(int(several.sum()), "question"),
-                )
-            )
+        notes.tally("left out", "Left out {n:question} with several winners.", several.sum())
         crowd, offered = crowd.where(~several), offered.where(~several)
         own = None if own is None else own[~several[study.standing.slot_question]]
         kept = prices.believable(crowd, offered, own, notes)
@@ -149,14 +142,9 @@ class _Market:
         if self.own is None:
             return wanted
         silent = wanted & np.isnan(self.own[self.prices.slots[:-1]])
-        if number := int(silent.sum()):
-            self.study.notes.append(
-                Note(
-                    "left out",
-                    "Left out {questions} with no probability of yours.",
-                    questions=count(number, "question"),
-                )
-            )
+        self.study.notes.tally(
+            "left out", "Left out {n:question} with no probability of yours.", silent.sum()
+        )
         return wanted & ~silent
 
 
@@ -185,14 +173,11 @@ def _upcoming(market: _Market, bettor: Bettor, pool: Model | str) -> Result:
     ended = crowd.close[crowd.resolved & (crowd.close != NEVER)]
     now = _as_of(study, int(ended.max(initial=ALWAYS)) // DAY * DAY)
     wanted = ~crowd.resolved & study.shown(crowd)
-    if closed := int((wanted & (crowd.close <= now)).sum()):
-        study.notes.append(
-            Note(
-                "left out",
-                "Left out {questions} that closed with no result yet.",
-                questions=count(closed, "question"),
-            )
-        )
+    study.notes.tally(
+        "left out",
+        "Left out {n:question} that closed with no result yet.",
+        (wanted & (crowd.close <= now)).sum(),
+    )
     wanted = market.believed(wanted & (crowd.close > now))
     if market.own is not None:
         probability = market.own[wanted[crowd.slot_question]]
@@ -264,7 +249,7 @@ def _backtest(
     )
 
 
-def _in_order(crowd: Panel, wanted: BoolArray, notes: list[Note]) -> IntArray:
+def _in_order(crowd: Panel, wanted: BoolArray, notes: Notes) -> IntArray:
     """The questions to bet on, by the time of the bet, or by id where none has a time."""
     if not wanted.any():
         raise InputError(
@@ -273,13 +258,7 @@ def _in_order(crowd: Panel, wanted: BoolArray, notes: list[Note]) -> IntArray:
         )
     timeless = wanted & (crowd.decided_at == ALWAYS)
     if 0 < (number := int(timeless.sum())) < wanted.sum():
-        notes.append(
-            Note(
-                "left out",
-                "Left out {questions} with no time among dated ones.",
-                questions=count(number, "question"),
-            )
-        )
+        notes.add("left out", "Left out {n:question} with no time among dated ones.", n=number)
         wanted = wanted & ~timeless
     questions = np.flatnonzero(wanted)
     return questions[np.argsort(crowd.decided_at[questions], kind="stable")]
@@ -290,10 +269,10 @@ def _closing_line(
 ) -> FloatArray:
     try:
         if len(closing):
-            fair = from_odds(closing, study.selection.record, margin, False, [])
+            fair = from_odds(closing, study.selection.record, margin, False, Notes())
             return prices.closing_line(crowd, fair)
     except InputError as error:
-        study.notes.append(Note("caution", "Could not use the closing odds. {error}", error=error))
+        study.notes.add("caution", "Could not use the closing odds. {error}", error=error)
     return np.full(len(crowd.label), np.nan)
 
 

@@ -7,7 +7,7 @@ import polars as pl
 from voxpop.display import sections
 from voxpop.errors import InputError
 from voxpop.jobs.forecast import page
-from voxpop.notes import Note, count, some, worded
+from voxpop.notes import Note, Notes, count, some, worded
 from voxpop.options import Options, Source, after_reading, checked, for_reading
 from voxpop.pipeline.result import Result, finished
 from voxpop.pipeline.selection import said
@@ -29,7 +29,7 @@ def check(source: Source, **options: Unpack[Options]) -> Result:
     The part `columns` says what each heading became, and `problems` is empty if all is well.
     """
     data, errors = find_problems(source, **for_reading(checked(options)))
-    notes = list(data.notes) if data else []
+    notes = [*data.notes] if data else []
     if data and not errors:
         try:
             notes = _summary(data, options)
@@ -41,7 +41,7 @@ def check(source: Source, **options: Unpack[Options]) -> Result:
     return Result(
         title="What was read",
         table=table,
-        notes=tuple(dict.fromkeys([*understood(columns), *notes])),
+        notes=[*understood(columns), *notes],
         parts={"problems": problems, "columns": columns},
         inputs=(*input_files(source, options, data), *problems["file"].drop_nulls()),
         describe=lambda: [
@@ -69,8 +69,8 @@ def extract(source: Source, **options: Unpack[Options]) -> Result:
             ends.filter(pl.coalesce(CLOSE, "time") >= study.selection.since), "question", "semi"
         )
         left = count(len(study.rows) - len(rows), "row")
-        study.notes.append(
-            Note("left out", "Left out {left} of questions that ended before --since.", left=left)
+        study.notes.add(
+            "left out", "Left out {left} of questions that ended before --since.", left=left
         )
     blank = [c for c in rows.columns[5:] if rows[c].is_null().all()]
     table = rows.drop(blank).sort(rows.columns[:4])
@@ -128,43 +128,37 @@ def _sentence(rows: pl.DataFrame) -> str:
 
 def contents(data: Data) -> list[Note]:
     """The span of the times, in which a misread date shows, and what is there but forecasts."""
-    notes = []
+    notes = Notes()
     if times := [table["time"] for table in said(data) if table["time"].count()]:
-        notes.append(Note("finding", "The rows are dated{span}.", span=_span(pl.concat(times))))
+        notes.add("finding", "The rows are dated{span}.", span=_span(pl.concat(times)))
     if data.streams:
         rows = data.streams.table
         names = rows["stream"].unique(maintain_order=True).to_list()
-        notes.append(
-            Note(
-                "finding",
-                "Found {streams} ({names}){span}.",
-                streams=count(len(names), "stream"),
-                names=some(names),
-                span=_span(rows["time"]),
-            )
+        notes.add(
+            "finding",
+            "Found {n:stream} ({names}){span}.",
+            n=len(names),
+            names=names,
+            span=_span(rows["time"]),
         )
     if data.events:
         rows = data.events.lazy.select("player", "time", "event").collect()
         kinds = rows.group_by("event").len().sort("len", "event", descending=[True, False])
-        notes.append(
-            Note(
-                "finding",
-                "Found {events} ({names}) by {players}{span}.",
-                events=count(len(rows), "event"),
-                names=some(kinds["event"].to_list()),
-                players=count(rows["player"].n_unique(), "player"),
-                span=_span(rows["time"]),
-            )
+        notes.add(
+            "finding",
+            "Found {events:event} ({names}) by {players:player}{span}.",
+            events=len(rows),
+            names=kinds["event"].to_list(),
+            players=rows["player"].n_unique(),
+            span=_span(rows["time"]),
         )
     if data.players is not None:
         height, width = data.players.shape
-        notes.append(
-            Note(
-                "finding",
-                "Found {players} with {columns}.",
-                players=count(height, "player"),
-                columns=count(width - 1, "further column"),
-            )
+        notes.add(
+            "finding",
+            "Found {players:player} with {columns:further column}.",
+            players=height,
+            columns=width - 1,
         )
     return notes
 

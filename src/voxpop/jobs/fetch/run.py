@@ -9,10 +9,10 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from voxpop.errors import InputError
-from voxpop.jobs.fetch import folder, football, kalshi, manifold, polymarket, store
+from voxpop.jobs.fetch import football, kalshi, manifold, polymarket, store
 from voxpop.jobs.fetch.client import Client, Missing, Unavailable
 from voxpop.jobs.fetch.source import Asker, Item, Platform, Wanted
-from voxpop.notes import Note, count
+from voxpop.notes import Note, Notes, count
 from voxpop.tables.diagnostics import Log
 
 PLATFORMS: dict[str, Platform] = {
@@ -32,12 +32,12 @@ def download(
     name: str, place: Path, wanted: Wanted, base_url: str | None, rate: float | None, shown: bool
 ) -> tuple[dict[Path, int], list[Note]]:
     """Bring a folder up to date. Gives the rows of each file, and notes."""
-    platform, notes = PLATFORMS[name], []
+    platform, notes = PLATFORMS[name], Notes()
     with store.opened(place) as state, _bar(shown) as bar:
-        folder.check(place, state, platform.KINDS)
+        store.check(place, state, platform.KINDS)
         wanted = _remembered(name, wanted, state, place)
         if state.begin():
-            notes.append(Note("method", "Went on with the download that was interrupted."))
+            notes.add("method", "Went on with the download that was interrupted.")
         task, pages = bar.add_task("Looking", total=None, remark=""), [0]
 
         def asked() -> None:
@@ -57,7 +57,7 @@ def download(
         sizes, log = {}, Log()
         if state.items():
             tables = platform.convert(state.pages(), wanted, log)
-            sizes = folder.write(place, state, platform.KINDS, tables)
+            sizes = store.write(place, state, platform.KINDS, tables)
         if not any(isinstance(fault, Unavailable) for fault in faults):
             state.end()
     _raise_any(faults, bool(sizes), platform.NOUN)

@@ -1,9 +1,7 @@
-"""A download's hidden state: every page as it came, and which of them make whole items.
+"""A download's folder: the hidden store of its pages, and the tables written from them."""
 
-An item is a market or a season. SQLite commits each page or none of it, so a run that is killed
-loses only the page on its way. It also keeps a second run out, and keeps ids from being paths.
-"""
-
+import hashlib
+import io
 import json
 import sqlite3
 import time
@@ -13,7 +11,11 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import polars as pl
+
 from voxpop.errors import InputError
+from voxpop.tables.schema import Frames
+from voxpop.tables.writing import write_csv, write_whole
 
 NAME = ".voxpop-fetch.sqlite"
 VERSION = 1
@@ -127,3 +129,55 @@ def opened(folder: Path) -> Iterator[Store]:
         raise InputError(
             rule, "Check the disk, or choose another folder.", file=str(path)
         ) from None
+
+
+def check(folder: Path, store: Store, kinds: tuple[str, ...]) -> None:
+    for kind in kinds:
+        path = folder / f"{kind}.csv"
+        if (path.exists() or path.is_symlink()) and _digest(path) not in _ours(store, kind):
+            raise InputError(
+                "This file is not as voxpop fetch wrote it, so it will not be replaced.",
+                "Move it, or choose another folder with -o.",
+                file=str(path),
+            )
+
+
+def write(folder: Path, store: Store, kinds: tuple[str, ...], tables: Frames) -> dict[Path, int]:
+    """Gives the rows of each file. Results go last, so they are never ahead of their trades."""
+    check(folder, store, kinds)
+    sizes = {}
+    for kind in kinds:
+        path = folder / f"{kind}.csv"
+        for draft in folder.glob(f".{path.name}.[0-9]*.tmp"):  # Left by a run that was killed.
+            draft.unlink()
+        if kind not in tables or tables[kind].is_empty():
+            path.unlink(missing_ok=True)
+            continue
+        _replace(path, _csv(tables[kind]), store, kind)
+        sizes[path] = tables[kind].height
+    return sizes
+
+
+def _replace(path: Path, text: bytes, store: Store, kind: str) -> None:
+    old, new = _digest(path), hashlib.sha256(text).hexdigest()
+    if old != new:
+        # Whenever the run is killed, the file is one of these two.
+        store.set(kind, [new, *filter(None, [old])])
+        write_whole(path, lambda stream: stream.write(text))
+
+
+def _csv(table: pl.DataFrame) -> bytes:
+    used = table.select(column for column in table if column.count())
+    write_csv(used.with_columns(pl.col(pl.List(pl.String)).list.join("|")), text := io.BytesIO())
+    return text.getvalue()
+
+
+def _ours(store: Store, kind: str) -> list[str]:
+    return store.setting(kind) or []
+
+
+def _digest(path: Path) -> str | None:
+    if path.is_symlink() or not path.is_file():
+        return None
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

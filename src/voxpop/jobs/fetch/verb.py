@@ -14,9 +14,8 @@ from voxpop.jobs.fetch.run import PLATFORMS, download
 from voxpop.jobs.fetch.source import Wanted
 from voxpop.kernels.checks import choice
 from voxpop.notes import ON_COMMAND_LINE, Note, listed_names, worded
+from voxpop.options import Names
 from voxpop.pipeline.result import Result
-
-Names = str | Sequence[str] | None
 
 
 def fetch(
@@ -65,11 +64,8 @@ def fetch(
     place = Path(folder or name).expanduser()
     sizes, notes = download(name, place, wanted, _address(base_url), rate, progress)
     table = pl.DataFrame({"file": [*map(str, sizes)], "rows": [*sizes.values()]})
-    step = (
-        "voxpop report {place} -o report.html"
-        if ON_COMMAND_LINE.get()
-        else 'vp.report("{place}").save("report.html")'
-    )
+    step = "voxpop report {place} -o report.html"
+    step = step if ON_COMMAND_LINE.get() else 'vp.report("{place}").save("report.html")'
     title = f"Downloaded from {name}"
     return Result(
         title=title,

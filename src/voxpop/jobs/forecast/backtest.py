@@ -14,7 +14,7 @@ from voxpop.evaluation import methods as comparing
 from voxpop.evaluation.accuracy import against_actual
 from voxpop.evaluation.losses import infinite_questions, losses
 from voxpop.jobs.forecast import page
-from voxpop.notes import Note, count, listed_names, worded
+from voxpop.notes import Notes, listed_names, worded
 from voxpop.options import Options, Source
 from voxpop.pipeline.result import Result, finished
 from voxpop.pipeline.study import Study, labelled
@@ -67,8 +67,8 @@ def replay(
     names = listed_names(methods) or usual_methods(panel.numeric)
     if not methods and (panel.crowd == 1).all():
         names = ["auto", comparing.BASELINE]
-        study.notes.append(
-            Note("method", "No question has two forecasters, so the mean is the source itself.")
+        study.notes.add(
+            "method", "No question has two forecasters, so the mean is the source itself."
         )
     check_threshold(names, threshold)
     pools = dict(find_pool(name, panel.numeric, threshold) for name in names)
@@ -80,13 +80,7 @@ def replay(
             raise InputError(
                 f"No resolved question has {min_forecasters} forecasters.", "Ask for fewer."
             )
-        study.notes.append(
-            Note(
-                "unused",
-                "Did not score {questions} below --min-forecasters.",
-                questions=count(thin, "question"),
-            )
-        )
+        study.notes.add("unused", "Did not score {n:question} below --min-forecasters.", n=thin)
     wanted = (wanted & (panel.crowd >= min_forecasters))[panel.resolved]
     resolved = panel.where(panel.resolved)
     _note_protocol(resolved, study.notes)
@@ -148,33 +142,21 @@ def summarise(study: Study, played: Replay, by: str | None = None) -> Result:
     )
 
 
-def _note_protocol(resolved: Panel, notes: list[Note]) -> None:
+def _note_protocol(resolved: Panel, notes: Notes) -> None:
     notes.append(page.protocol(dated := is_dated(resolved)))
     closes = np.unique(resolved.close[resolved.close != NEVER], return_counts=True)[1]
     together = int(closes.max(initial=0))
     if not dated and together > len(resolved) / 2 and resolved.questions["group"].is_null().all():
-        notes.append(
-            Note(
-                "caution",
-                "Most of the questions ({together:,}) close at one moment. If they turn on one "
-                "event, cross-validation flatters the learned pools and the intervals are too "
-                "narrow; a group column prevents both.",
-                together=together,
-            )
+        notes.add(
+            "caution",
+            "Most of the questions ({together:,}) close at one moment. If they turn on one event, "
+            "cross-validation flatters the learned pools and the intervals are too narrow; a "
+            "group column prevents both.",
+            together=together,
         )
     if dated and (undated := int((resolved.resolved_at == NEVER).sum())):
-        notes.append(
-            Note(
-                "unused",
-                "Learned nothing from {questions} with no resolved_at.",
-                questions=count(undated, "question"),
-            )
-        )
+        notes.add("unused", "Learned nothing from {n:question} with no resolved_at.", n=undated)
     if dated and (timeless := int((resolved.decided_at == ALWAYS).sum())):
-        notes.append(
-            Note(
-                "assumed",
-                "Forecast {questions} with no time at all from no history.",
-                questions=count(timeless, "question"),
-            )
+        notes.add(
+            "assumed", "Forecast {n:question} with no time at all from no history.", n=timeless
         )

@@ -14,7 +14,7 @@ from voxpop.jobs.forecast import hubverse_output, page
 from voxpop.jobs.forecast.places import place_chances
 from voxpop.kernels.arrays import FloatArray
 from voxpop.kernels.checks import choice
-from voxpop.notes import Note, count, worded
+from voxpop.notes import Note, Notes, worded
 from voxpop.options import Options, Source, after_reading, checked
 from voxpop.pipeline.result import Result, check_target, finished, write_text
 from voxpop.pipeline.study import Study
@@ -149,8 +149,8 @@ def with_model(source: Source, model: Model | str | Path, options: Options) -> t
             worded("Fit it again with the same --as-of."),
         )
     if study.data.ballots:
-        study.notes.append(
-            Note("method", "Ballots are weighed by the results given with them, not by the model.")
+        study.notes.add(
+            "method", "Ballots are weighed by the results given with them, not by the model."
         )
     study.notes.append(page.learned(fitted.method, fitted.questions, model.slope))
     return replace(study, inputs=(*study.inputs, *model.inputs)), model
@@ -176,18 +176,15 @@ def learn(study: Study, method: str = "auto", threshold: float | None = None) ->
 def forecast_open(study: Study, model: Model, places: int | None = None) -> Result:
     panel = study.poolable
     shown = study.shown(panel)
-    if early := int((~panel.resolved & ~shown).sum()):
-        study.notes.append(
-            Note(
-                "left out",
-                "Left out {questions} that ended before --since.",
-                questions=count(early, "open question"),
-            )
-        )
+    study.notes.tally(
+        "left out",
+        "Left out {n:open question} that ended before --since.",
+        (~panel.resolved & ~shown).sum(),
+    )
     panel = panel.where(~panel.resolved & shown)
     if not len(panel):
-        study.notes.append(
-            Note("finding", "No question is open. To forecast as of a past date, use --as-of.")
+        study.notes.add(
+            "finding", "No question is open. To forecast as of a past date, use --as-of."
         )
     pooled = panel.as_forecaster(model.fitted.method, model.fitted.predict(panel))
     parts = {"weights": model.weights}
@@ -233,15 +230,15 @@ def _for_hub(
         raise InputError(
             worded("`--layout hubverse` needs a hub's forecasts."), "Give the hub's folder."
         )
-    pooled, notes = [result.parts.get("quantiles", result.table)], list(result.notes)
+    pooled, notes = [result.parts.get("quantiles", result.table)], Notes(result.notes)
     if study.data.estimates and study.data.forecasts:
         rest = after_reading(options) | Options(numbers=not study.standing.numeric)
         others = Study.of(study.data, rest)
         other = forecast_open(others, learn(others, model.fitted.method, threshold))
         pooled.append(other.parts.get("quantiles", other.table))
-        notes = [note for note in (*notes, *other.notes) if note.kind != "other table"]
+        notes = Notes(note for note in (*notes, *other.notes) if note.kind != "other table")
     table = hubverse_output.model_output(pooled, study.data, notes)
-    return replace(result, table=table, notes=tuple(dict.fromkeys(notes)))
+    return replace(result, table=table, notes=notes)
 
 
 def _fit(study: Study, method: str, threshold: float | None, options: Options) -> Model:
@@ -253,19 +250,16 @@ def _remembered(options: Mapping[str, object]) -> Options:
     return cast(Options, {name: str(options[name]) for name in REMEMBERED if options.get(name)})
 
 
-def _intervals(panel: Panel, pooled: FloatArray, notes: list[Note]) -> pl.DataFrame:
+def _intervals(panel: Panel, pooled: FloatArray, notes: Notes) -> pl.DataFrame:
     levels = {"value": 0.5, "low": 0.05, "high": 0.95}
     table = panel.questions.select(
         "question",
         **{name: pl.Series(pooled[panel.levels == level]) for name, level in levels.items()},
     ).fill_nan(None)
-    if blank := table["low"].null_count():
-        notes.append(
-            Note(
-                "unused",
-                "Gave no interval on {questions}: there are no past errors to go by, and the "
-                "forecasts do not differ.",
-                questions=count(blank, "question"),
-            )
-        )
+    notes.tally(
+        "unused",
+        "Gave no interval on {n:question}: there are no past errors to go by, and the "
+        "forecasts do not differ.",
+        table["low"].null_count(),
+    )
     return table

@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 
 from voxpop.errors import InputError
 from voxpop.kernels.arrays import FloatArray
-from voxpop.notes import Note, count, some, worded
+from voxpop.notes import Notes, worded
 from voxpop.readers.layouts.tournaments import hubverse
 from voxpop.readers.layouts.tournaments.hub_folder import Config, Output, config_of
 from voxpop.readers.layouts.tournaments.hub_targets import kept_as
@@ -23,7 +23,7 @@ _ROWS = {
 _DRAWS = 1000
 
 
-def model_output(pooled: list[pl.DataFrame], data: Data, notes: list[Note]) -> pl.DataFrame:
+def model_output(pooled: list[pl.DataFrame], data: Data, notes: Notes) -> pl.DataFrame:
     """From the pool's `question, quantile, value` and `question, outcome, probability`."""
     opened = pl.concat(table.select("question") for table in pooled)
     asked = data.questions.table.join(opened, "question", "semi").drop_nulls(hubverse.TASK_IDS)
@@ -33,18 +33,13 @@ def model_output(pooled: list[pl.DataFrame], data: Data, notes: list[Note]) -> p
         )
     day = pl.col("question").str.head(len("2024-01-31"))
     latest = asked.filter(day == day.max())
-    if earlier := len(asked) - len(latest):
-        notes.append(
-            Note(
-                "unused",
-                "A file holds one round, so {questions} stayed out.",
-                questions=count(earlier, "earlier question"),
-            )
-        )
-    name = f"{latest['question'][0][:10]}-TEAM-MODEL.csv"
-    notes.append(
-        Note("advice", "The hub expects this as model-output/TEAM-MODEL/{name}.", name=name)
+    notes.tally(
+        "unused",
+        "A file holds one round, so {n:earlier question} stayed out.",
+        len(asked) - len(latest),
     )
+    name = f"{latest['question'][0][:10]}-TEAM-MODEL.csv"
+    notes.add("advice", "The hub expects this as model-output/TEAM-MODEL/{name}.", name=name)
     ids = [name for name in latest[hubverse.TASK_IDS][0].split(",") if name]
     config = config_of(data.files.filter(layout=hubverse.NAME)["file"])
     parts = [pl.DataFrame(schema=_ROWS)]
@@ -65,7 +60,7 @@ def _numbers(
     ids: list[str],
     config: Config,
     data: Data,
-    notes: list[Note],
+    notes: Notes,
 ) -> Iterator[pl.DataFrame]:
     """The output types that each question's task requires, and its quantiles if it takes them."""
     assert data.estimates is not None
@@ -97,19 +92,14 @@ def _numbers(
                 [[question] * len(texts), [name] * len(texts), texts, numbers], _ROWS, orient="col"
             )
     if derived:
-        notes.append(
-            Note(
-                "method",
-                "The hub requires {names}, read off the pool's quantiles.",
-                names=some(sorted(derived)),
-            )
+        notes.add(
+            "method",
+            "The hub requires {names}, read off the pool's quantiles.",
+            names=sorted(derived),
         )
     if "sample" in derived:
-        notes.append(
-            Note(
-                "method",
-                "A sample is at the same level in all of its tasks, so they move together.",
-            )
+        notes.add(
+            "method", "A sample is at the same level in all of its tasks, so they move together."
         )
 
 

@@ -42,11 +42,11 @@ def overview(panel: Panel) -> Note:
     forecasters = int(np.count_nonzero(np.bincount(panel.who)))
     return Note(
         "finding",
-        "The data holds {forecasts} by {forecasters} on {questions}: {resolved:,} resolved "
-        "and {still_open:,} open.",
-        forecasts=count(len(panel.who), "usable forecast"),
-        forecasters=count(forecasters, "forecaster"),
-        questions=count(len(panel), "question"),
+        "The data holds {forecasts:usable forecast} by {forecasters:forecaster} on "
+        "{questions:question}: {resolved:,} resolved and {still_open:,} open.",
+        forecasts=len(panel.who),
+        forecasters=forecasters,
+        questions=len(panel),
         resolved=resolved,
         still_open=len(panel) - resolved,
     )
@@ -70,9 +70,9 @@ def learned(method: str, questions: int, slope: float | None) -> Note:
     ending = f", and multiplies log odds by {slope:.2f} on the whole" if slope else ""
     return Note(
         "method",
-        "The {method} pool learned from {questions}{ending}.",
+        "The {method} pool learned from {n:resolved question}{ending}.",
         method=method,
-        questions=count(questions, "resolved question"),
+        n=questions,
         ending=ending,
     )
 

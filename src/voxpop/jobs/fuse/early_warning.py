@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from voxpop.jobs.fuse.scores import rate
+from voxpop.jobs.fuse.output import rate
 from voxpop.jobs.fuse.vintages import Vintages
 from voxpop.jobs.fuse.walk_forward import Round
 from voxpop.kernels.arrays import BoolArray, FloatArray, IntArray

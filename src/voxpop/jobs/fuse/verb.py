@@ -12,18 +12,18 @@ import numpy as np
 import polars as pl
 
 from voxpop.errors import InputError, NothingLeft
-from voxpop.jobs.fuse import market, output, page
+from voxpop.jobs.fuse import output, page, walk_forward
 from voxpop.jobs.fuse.early_warning import early_warning
-from voxpop.jobs.fuse.scores import scores
+from voxpop.jobs.fuse.output import scores
 from voxpop.jobs.fuse.vintages import vintages
 from voxpop.jobs.fuse.walk_forward import walk
 from voxpop.jobs.fuse.window import LEAST_STREAM, LEAST_TARGET, MOST_SILENCE
 from voxpop.kernels.checks import choice
-from voxpop.notes import Note, count, listed_names, some, worded
+from voxpop.notes import Note, Notes, count, listed_names, some, worded
 from voxpop.options import Moment, Options, Source, checked, for_reading
 from voxpop.pipeline.result import Result
 from voxpop.pipeline.selection import moments
-from voxpop.readers.streams import read_streams
+from voxpop.readers.reading import read_streams
 from voxpop.tables import parse_time
 from voxpop.tables.streams import find_stream
 from voxpop.timeline.panel import ALWAYS, NEVER, to_datetimes
@@ -81,10 +81,10 @@ def fuse(
         raise InputError(
             worded("--quantiles holds {share:g}.", share=share), "Give levels between 0 and 1."
         )
-    method = choice(method, market.METHODS, "method")
+    method = choice(method, walk_forward.METHODS, "method")
 
     read = read_streams(source, by=by, **for_reading(options))
-    target, notes = find_stream(read.table, target, read.notes), list(read.notes)
+    target, notes = find_stream(read.table, target, read.notes), Notes(read.notes)
     request = Request(target, first, last, horizon, lag, threshold, shares, cuts, method, seed)
     table = _known(read.table, moments(options)[0], notes)
     found, skipped = defaultdict(list), []
@@ -108,11 +108,11 @@ def fuse(
     table = parts.pop("table")
     notes += (finding.note for finding in page.verdicts(parts["scores"], method))
     if by and table["region"].n_unique() > page.REGIONS:
-        notes.append(Note("advice", "`--show scores` gives the figures of every region."))
+        notes.add("advice", "`--show scores` gives the figures of every region.")
     return Result(
         title=f"Nowcast of {target}",
         table=table,
-        notes=tuple(dict.fromkeys(notes)),
+        notes=notes,
         parts=parts,
         inputs=tuple(read.files["file"]),
         describe=lambda: page.sections(table, parts, target, method, threshold),
@@ -120,7 +120,7 @@ def fuse(
 
 
 def _region(
-    rows: pl.DataFrame, region: str | None, asked: Request, notes: list[Note]
+    rows: pl.DataFrame, region: str | None, asked: Request, notes: Notes
 ) -> dict[str, pl.DataFrame]:
     if (known := rows.filter(stream=asked.target)["time"].n_unique()) < LEAST_TARGET:
         raise NothingLeft(
@@ -141,44 +141,36 @@ def _region(
     rounds = [played for played in rounds if played.forecasts[0].origin >= first] or rounds[-1:]
 
     place = "" if region is None else f"{region}: "
-    if streams.between:
-        notes.append(
-            Note(
-                "method",
-                "{place}Averaged {values} dated between the target's periods into the period that "
-                "followed.",
-                place=place,
-                values=count(streams.between, "value"),
-            )
-        )
+    notes.tally(
+        "method",
+        "{place}Averaged {n:value} dated between the target's periods into the period that "
+        "followed.",
+        streams.between,
+        place=place,
+    )
     idle = np.array(streams.names[1:])[~np.any([r.sources[1:] for r in rounds], axis=0)]
     if len(idle):
-        notes.append(
-            Note(
-                "unused",
-                "{place}Made no use of {streams} ({names}): constant, under {least_stream} "
-                "values, silent for over {most_silence} periods, or among the weakest of many.",
-                place=place,
-                streams=count(len(idle), "stream"),
-                names=some(idle.tolist()),
-                least_stream=LEAST_STREAM,
-                most_silence=MOST_SILENCE,
-            )
+        notes.add(
+            "unused",
+            "{place}Made no use of {n:stream} ({names}): constant, under {least_stream} values, "
+            "silent for over {most_silence} periods, or among the weakest of many.",
+            place=place,
+            n=len(idle),
+            names=idle.tolist(),
+            least_stream=LEAST_STREAM,
+            most_silence=MOST_SILENCE,
         )
     for name, period, value, low, high in streams.outliers(rounds[-1].forecasts[0].origin):
-        notes.append(
-            Note(
-                "caution",
-                '{place}The newest value of "{name}", {value:g} for {day:%Y-%m-%d}, is '
-                "far outside its earlier {low:g} to {high:g}. Check it: the latest forecasts may "
-                "rest on it.",
-                place=place,
-                name=name,
-                value=value,
-                day=to_datetimes(times[[period]])[0],
-                low=low,
-                high=high,
-            )
+        notes.add(
+            "caution",
+            '{place}The newest value of "{name}", {value:g} for {day:%Y-%m-%d}, is far outside '
+            "its earlier {low:g} to {high:g}. Check it: the latest forecasts may rest on it.",
+            place=place,
+            name=name,
+            value=value,
+            day=to_datetimes(times[[period]])[0],
+            low=low,
+            high=high,
         )
 
     tables = output.Layout(streams, made, region)
@@ -194,7 +186,7 @@ def _region(
     return parts | (tables.levels(asked.method, cuts) if cuts else {})
 
 
-def _known(table: pl.DataFrame, as_of: datetime | None, notes: list[Note]) -> pl.DataFrame:
+def _known(table: pl.DataFrame, as_of: datetime | None, notes: Notes) -> pl.DataFrame:
     for row in table.filter(pl.col("value").abs() > LARGEST).head(1).iter_rows(named=True):
         raise InputError(
             f'For {row["time"]:%Y-%m-%d}, "{row["stream"]}" is {row["value"]:g}.',
@@ -205,14 +197,7 @@ def _known(table: pl.DataFrame, as_of: datetime | None, notes: list[Note]) -> pl
     known = table.filter(pl.max_horizontal("time", "available_at") <= as_of)
     if not len(known):
         raise InputError(worded("Nothing was known by --as-of."), "Give a later time.")
-    if later := len(table) - len(known):
-        notes.append(
-            Note(
-                "left out",
-                "Left out {values} that came after --as-of.",
-                values=count(later, "value"),
-            )
-        )
+    notes.tally("left out", "Left out {n:value} that came after --as-of.", len(table) - len(known))
     return known
 
 

@@ -19,7 +19,7 @@ from voxpop.jobs.integrity.marking_the_close import pushes
 from voxpop.jobs.integrity.page import sections
 from voxpop.jobs.integrity.wash_trading import partners
 from voxpop.kernels.arrays import BoolArray
-from voxpop.notes import Note, count, worded
+from voxpop.notes import Note, Notes, worded
 from voxpop.options import Options, Source, checked
 from voxpop.pipeline.result import Result, finished
 from voxpop.pipeline.study import Study
@@ -53,17 +53,10 @@ def find_leads(study: Study, options: Options) -> Result:
     accounts = pl.concat([names for names, _ in searches]).n_unique()
     leads = tabulate(lead for _, found in searches for lead in found)
     table = leads.unique("forecaster", keep="first", maintain_order=True)
-    summary = Note(
-        "finding",
-        "Flagged {flagged:,} of {accounts}. "
-        + (
-            "A flag is a lead to check, not a verdict."
-            if len(table)
-            else "Nothing stands out from chance, which does not prove that all is well."
-        ),
-        flagged=len(table),
-        accounts=count(accounts, "account"),
-    )
+    nothing = "Nothing stands out from chance, which does not prove that all is well."
+    said = "Flagged {flagged:,} of {n:account}. "
+    said += "A flag is a lead to check, not a verdict." if len(table) else nothing
+    summary = Note("finding", said, flagged=len(table), n=accounts)
     study.notes.append(summary)
     return finished(study, "Integrity", table, lambda: sections(summary, table), leads=leads)
 
@@ -82,10 +75,10 @@ def _in_trades(study: Study) -> list[Search]:
     selection = study.selection
     rows = _usable(study, selection.apply(study.data.trades.table, after_close=True))
     if rows["forecaster"].is_null().all():
-        study.notes.append(Note("unused", "The trades name no trader, so they were not searched."))
+        study.notes.add("unused", "The trades name no trader, so they were not searched.")
         return []
     progress.say("Searching the trades", 0, 3)
-    deals = read_deals(Tape.of(rows, selection.record, selection.outcomes, None, []), rows)
+    deals = read_deals(Tape.of(rows, selection.record, selection.outcomes, None, Notes()), rows)
     progress.say("Searching the trades", 1, 3)
     leads = [*self_trading.self_trades(deals), *partners(deals, meetings(deals))]
     # Round trips with a partner look idle too, and are better told with the partner's name.
@@ -136,11 +129,7 @@ def _usable(study: Study, rows: pl.DataFrame) -> pl.DataFrame:
     if selection.since is not None:
         early = selection.record.filter(selection.since > CLOSE)
         kept = rows.join(early, "question", "anti", maintain_order="left")
-        study.notes.append(
-            Note(
-                "left out", "Left out {rows} by --since.", rows=count(len(rows) - len(kept), "row")
-            )
-        )
+        study.notes.add("left out", "Left out {n:row} by --since.", n=len(rows) - len(kept))
         rows = kept
     if not len(rows):
         raise selection.nothing_left()

@@ -9,8 +9,7 @@ import polars as pl
 from voxpop.errors import InputError
 from voxpop.jobs.mining.churn import page
 from voxpop.jobs.mining.features import Plan, describe, player_features
-from voxpop.jobs.mining.learning.cases import Cases, Matrix, as_matrix
-from voxpop.jobs.mining.learning.encoding import Encoding
+from voxpop.jobs.mining.learning.cases import Cases, Encoding, Matrix, as_matrix
 from voxpop.jobs.mining.learning.learner import METHODS, Learner
 from voxpop.jobs.mining.learning.metrics import Trial
 from voxpop.jobs.mining.learning.svm import SAMPLING
@@ -127,12 +126,10 @@ def classify(
     known = labels.code >= 0
     further = [name for name in rows.columns if name not in ("player", target, group)]
     if further and options.get("as_of") is not None:
-        notes.append(
-            Note(
-                "unused",
-                "Did not learn from {names}, which may be later than --as-of.",
-                names=some(further, 8),
-            )
+        notes.add(
+            "unused",
+            "Did not learn from {names:8}, which may be later than --as-of.",
+            names=further,
         )
         further = []
     encoding, plan = Encoding.of([rows[name].filter(known) for name in further], notes), None
@@ -157,25 +154,18 @@ def classify(
         found = classifier.predict(unknown)
         if apply is None:
             found = merged([tried, found], np.argsort(~known, kind="stable"))
-            notes.append(
-                Note(
-                    "finding",
-                    "Predicted {rows} with no {target} from the rest.",
-                    rows=count(len(unknown), "row"),
-                    target=target,
-                )
+            notes.add(
+                "finding",
+                "Predicted {n:row} with no {target} from the rest.",
+                n=len(unknown),
+                target=target,
             )
 
     trial = _trial(tried, cases)
     parts = {"reasons": classifier.learners[0].ranking(tried.weight)} | trial.of_chances(seed)
     binary = len(labels.classes) == 2
     what = f'chance that {target} is "{labels.classes[1]}"' if binary else f"likeliest {target}"
-    summary = Note(
-        "method",
-        "This is the {what}, for {players}.",
-        what=what,
-        players=count(len(rows), "player"),
-    )
+    summary = Note("method", "This is the {what}, for {n:player}.", what=what, n=len(rows))
     whole = f", with each {group} kept whole" if group else ""
     test = page.Test(
         f"Tested on {count(len(cases), 'row')} by cross-validation{whole}",
@@ -187,12 +177,8 @@ def classify(
     if not binary:
         parts["reasons"] = parts["reasons"].drop("direction")
         right = np.mean(tried.chances.argmax(axis=1) == cases.y)
-        notes.append(
-            Note(
-                "finding",
-                "The likeliest class was right for {right:.1%} of those rows.",
-                right=right,
-            )
+        notes.add(
+            "finding", "The likeliest class was right for {right:.1%} of those rows.", right=right
         )
     table, title = _table(rows["player"], found, labels.classes), f"Classifying {target}"
     return telemetry.result(title, table, lambda: page.page(table, summary, test, parts), **parts)
@@ -242,14 +228,9 @@ def _matrix(
         )
     played = player_features(telemetry.events, telemetry.end, plan)
     played = rows.select("player").join(played, "player", "left", maintain_order="left")
-    if absent := played["events"].null_count():
-        telemetry.notes.append(
-            Note(
-                "caution",
-                "The log has no event of {players} in the table.",
-                players=count(absent, "player"),
-            )
-        )
+    telemetry.notes.tally(
+        "caution", "The log has no event of {n:player} in the table.", played["events"].null_count()
+    )
     return np.hstack([encoding.matrix(rows), as_matrix(played.drop("player").to_numpy())])
 
 

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
-from voxpop.notes import Note, count, some
+from voxpop.notes import Notes, some
 from voxpop.tables import Data
 from voxpop.tables.events import canonical
 
@@ -12,7 +12,7 @@ from voxpop.tables.events import canonical
 FAR, FEW = timedelta(days=60), 0.002
 
 
-def without_strays(events: pl.LazyFrame, notes: list[Note]) -> tuple[pl.LazyFrame, datetime | None]:
+def without_strays(events: pl.LazyFrame, notes: Notes) -> tuple[pl.LazyFrame, datetime | None]:
     """The events without those far off in time, and the time of the last one."""
     day, time = pl.col("day"), pl.col("time")
     each = events.group_by(day=time.dt.date()).agg(pl.len(), first=time.min(), last=time.max())
@@ -25,22 +25,20 @@ def without_strays(events: pl.LazyFrame, notes: list[Note]) -> tuple[pl.LazyFram
         return events, None
     first, last = main["first"][0], main["last"][-1]
     if strays := int(spells.filter(~pl.col("first").is_between(first, last))["len"].sum()):
-        notes.append(
-            Note(
-                "left out",
-                "Left out {events} dated over {days} days outside the rest ({first:%Y-%m-%d} to "
-                "{last:%Y-%m-%d}), as from a wrong clock.",
-                events=count(strays, "event"),
-                days=FAR.days,
-                first=first,
-                last=last,
-            )
+        notes.add(
+            "left out",
+            "Left out {n:event} dated over {days} days outside the rest ({first:%Y-%m-%d} to "
+            "{last:%Y-%m-%d}), as from a wrong clock.",
+            n=strays,
+            days=FAR.days,
+            first=first,
+            last=last,
         )
         events = events.filter(time.is_between(first, last))
     return events, last
 
 
-def in_one_currency(events: pl.LazyFrame, notes: list[Note]) -> pl.LazyFrame:
+def in_one_currency(events: pl.LazyFrame, notes: Notes) -> pl.LazyFrame:
     """The events with no value where it is money of another currency than the commonest."""
     if events.collect_schema().get("currency") != pl.String:
         return events
@@ -51,15 +49,13 @@ def in_one_currency(events: pl.LazyFrame, notes: list[Note]) -> pl.LazyFrame:
         return events
     main, *others = counts.sort("len", "currency", descending=[True, False])["currency"]
     left = int(counts.filter(currency != main)["len"].sum())
-    notes.append(
-        Note(
-            "assumed",
-            "Values are in {main}, and {payments} in {names} count without one. To sum them all, "
-            "convert them and leave out the column currency.",
-            main=main,
-            payments=count(left, "payment"),
-            names=some(others),
-        )
+    notes.add(
+        "assumed",
+        "Values are in {main}, and {n:payment} in {names} count without one. To sum them all, "
+        "convert them and leave out the column currency.",
+        main=main,
+        n=left,
+        names=some(others),
     )
     return events.with_columns(
         value=pl.when(~currency.is_in(others).fill_null(False)).then("value")

@@ -1,9 +1,14 @@
-"""The loops that sum up a player's events before a moment. `features` names their results."""
+"""Sessions: runs of a player's events with no long pause."""
+
+from datetime import timedelta
 
 import numpy as np
+import polars as pl
 
-from voxpop.jobs.mining.sessions import GAP
 from voxpop.kernels.arrays import FloatArray, IntArray, compiled
+
+# A longer pause than this ends a session.
+GAP = timedelta(minutes=30)
 
 SECOND = 1_000_000
 MINUTE, HOUR, DAY = 60 * SECOND, 3600 * SECOND, 86_400 * SECOND
@@ -11,6 +16,17 @@ PAUSE = int(GAP.total_seconds()) * SECOND
 WINDOWS = (1, 3, 7, 14, 28)
 RECENT = 14 * DAY
 NAN = np.nan
+
+
+def opens() -> pl.Expr:
+    """Whether an event begins a session, among events in order of player and time."""
+    player = pl.col("player")
+    return ((player != player.shift()) | (pl.col("time").diff() > GAP)).fill_null(True)
+
+
+def numbered(events: pl.LazyFrame) -> pl.LazyFrame:
+    """The events by player and time, with a `session` number that no two sessions share."""
+    return events.sort("player", "time").with_columns(session=opens().cum_sum())
 
 
 @compiled

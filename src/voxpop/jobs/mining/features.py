@@ -17,7 +17,7 @@ from voxpop.jobs.mining.parts import shared_out
 from voxpop.jobs.mining.telemetry import Telemetry
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import FloatArray, IntArray
-from voxpop.notes import Note, worded
+from voxpop.notes import worded
 from voxpop.options import Options, Source
 from voxpop.pipeline.result import Result
 
@@ -271,8 +271,8 @@ def features(source: Source, **options: Unpack[Options]) -> Result:
     telemetry = Telemetry.of(source, options)
     table = player_features(*events_of(telemetry, "features"))
     if telemetry.players is not None:
-        telemetry.notes.append(
-            Note("method", "The features come from the events, and not the table of players.")
+        telemetry.notes.add(
+            "method", "The features come from the events, and not the table of players."
         )
     values = table.drop("player")
     glossary = pl.DataFrame(

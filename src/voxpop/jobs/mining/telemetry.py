@@ -11,7 +11,7 @@ from voxpop.display.sections import Section
 from voxpop.errors import InputError, NothingLeft
 from voxpop.jobs.mining import cleaning
 from voxpop.jobs.mining.cleaning import as_events
-from voxpop.notes import Note, count, some, worded
+from voxpop.notes import Note, Notes, worded
 from voxpop.options import Options, Source, checked, for_reading
 from voxpop.pipeline.result import Result
 from voxpop.pipeline.selection import Excluded, columns_of, matching, moments
@@ -35,13 +35,13 @@ class Telemetry:
     seed: int
     inputs: tuple[str, ...]
     # Steps add to these as they go.
-    notes: list[Note]
+    notes: Notes
 
     @classmethod
     def of(cls, source: Source, options: Options) -> Self:
         given = checked(options, "mine")
         if isinstance(source, cls):
-            return replace(source, notes=list(source.notes))
+            return replace(source, notes=Notes(source.notes))
         as_of, since = moments(given)
         events, players, notes = _read(source, given)
         if events is None and (as_of or since):
@@ -82,14 +82,9 @@ class Telemetry:
         describe: Callable[[], list[Section]],
         **parts: pl.DataFrame,
     ) -> Result:
-        notes = tuple(dict.fromkeys(self.notes))
+        notes, inputs = self.notes, self.inputs
         return Result(
-            title=title,
-            table=table,
-            notes=notes,
-            parts=parts,
-            inputs=self.inputs,
-            describe=describe,
+            title=title, table=table, notes=notes, parts=parts, inputs=inputs, describe=describe
         )
 
 
@@ -97,16 +92,14 @@ def _is_file(exclude: Source) -> bool:
     return not isinstance(exclude, list | tuple | set | None)
 
 
-def _read(
-    source: Source, given: Options
-) -> tuple[pl.LazyFrame | None, pl.DataFrame | None, list[Note]]:
+def _read(source: Source, given: Options) -> tuple[pl.LazyFrame | None, pl.DataFrame | None, Notes]:
     chosen = chosen_columns(given.get("columns"))
     chosen |= {"player": player} if (player := given.get("id")) else {}
     ignored = ignored_columns(given.get("ignore"))
     log = Log(given.get("strict", False))
     reader = TelemetryReader(log, reading := for_reading(given), Choices(chosen, ignored))
     events, players = reader.read(source)
-    notes = list(log.notes)
+    notes = Notes(log.notes)
     if events is None and reader.crowds:
         reading["columns"] = for_crowds(chosen)
         data = read(reader.crowds, **reading)
@@ -119,13 +112,11 @@ def _read(
         raise InputError(rule, "Leave it out.")
     elif unknown := sorted(chosen.keys() - SCHEMA.keys()):
         raise InputError(
-            worded("--column does not take {names} for events.", names=some(unknown)),
+            worded("--column does not take {names} for events.", names=unknown),
             f"Before the = goes one of {', '.join(SCHEMA)}.",
         )
     elif reader.crowds:
-        notes.append(
-            Note("assumed", "Used the events, and not the trades or forecasts beside them.")
-        )
+        notes.add("assumed", "Used the events, and not the trades or forecasts beside them.")
     if events is None and players is None:
         raise InputError(
             " ".join(["There are no events and no players here.", *notes]),
@@ -134,27 +125,24 @@ def _read(
     return events, players, notes
 
 
-def _timed(events: pl.LazyFrame | None, notes: list[Note]) -> pl.LazyFrame | None:
+def _timed(events: pl.LazyFrame | None, notes: Notes) -> pl.LazyFrame | None:
     if events is None:
         return None
     rows = events.collect()
     known = rows.drop_nulls(["player", "time"])
-    if left := len(rows) - len(known):
-        notes.append(
-            Note("left out", "Left out {rows} with no time or no name.", rows=count(left, "row"))
-        )
+    notes.tally("left out", "Left out {n:row} with no time or no name.", len(rows) - len(known))
     if known.is_empty():
         return None
-    notes.append(Note("assumed", "Each trade, forecast and ballot was read as an event."))
+    notes.add("assumed", "Each trade, forecast and ballot was read as an event.")
     return known.lazy()
 
 
 def _without(
-    events: pl.LazyFrame | None, players: pl.DataFrame | None, excluded: Excluded, notes: list[Note]
+    events: pl.LazyFrame | None, players: pl.DataFrame | None, excluded: Excluded, notes: Notes
 ) -> tuple[pl.LazyFrame | None, pl.DataFrame | None]:
     names = [table.lazy().select("player") for table in (events, players) if table is not None]
     accounts, absent = excluded.among(pl.concat(names), "player")
-    notes += [Note("left out", "Left out {accounts}.", accounts=accounts), *absent]
+    notes += [Note("left out", "Left out {accounts:excluded account}.", accounts=accounts), *absent]
     kept = excluded.keeps("player")
     return (
         None if events is None else events.filter(kept),
@@ -163,13 +151,13 @@ def _without(
 
 
 def _matching(
-    events: pl.LazyFrame | None, players: pl.DataFrame | None, where: str, notes: list[Note]
+    events: pl.LazyFrame | None, players: pl.DataFrame | None, where: str, notes: Notes
 ) -> tuple[pl.LazyFrame | None, pl.DataFrame | None]:
     """A test of the players' own columns picks players, and any other picks events."""
     theirs = [] if players is None else players.columns
     logged = [] if events is None else events.collect_schema().names()
     used = set(columns_of(where, [*logged, *theirs]).values())
-    notes.append(Note("unused", "Kept only what matches {where}.", where=where))
+    notes.add("unused", "Kept only what matches {where}.", where=where)
     if players is not None and used <= set(theirs):
         players = matching(players, where)
         kept = pl.col("player").is_in(players["player"].implode())

@@ -6,36 +6,27 @@ import polars as pl
 
 from voxpop.errors import InputError
 from voxpop.jobs.mining import features
-from voxpop.jobs.mining.learning.encoding import as_numbers, quantities
+from voxpop.jobs.mining.learning.cases import as_numbers, quantities
 from voxpop.kernels.arrays import FloatArray
-from voxpop.notes import Note, count, some
+from voxpop.notes import Notes, some
 
 # A table's columns are named like `column:level` and `flag:paid`, so that none hides a feature.
 COLUMN, FLAG = "column:", "flag:"
 
 
-def own_traits(players: pl.DataFrame | None, notes: list[Note]) -> list[str]:
+def own_traits(players: pl.DataFrame | None, notes: Notes) -> list[str]:
     """The names of the numbers and flags in a table of players."""
     if players is None:
         return []
     used = [column.cast(pl.Float64) for column in quantities(players)]
     names = {"player", *(column.name for column in used)}
     if unused := [name for name in players.columns if name not in names]:
-        notes.append(
-            Note(
-                "unused",
-                "Did not use {names}: only quantities and flags count.",
-                names=some(unused, 8),
-            )
-        )
+        notes.add("unused", "Did not use {names:8}: only quantities and flags count.", names=unused)
     return [(FLAG if ((x == 0) | (x == 1)).all() else COLUMN) + x.name for x in used]
 
 
 def gather(
-    played: pl.DataFrame | None,
-    players: pl.DataFrame | None,
-    own: Sequence[str],
-    notes: list[Note],
+    played: pl.DataFrame | None, players: pl.DataFrame | None, own: Sequence[str], notes: Notes
 ) -> pl.DataFrame:
     """A row of floats per player, in order. With features of play, those with none are left out."""
     table = pl.DataFrame(schema={"player": pl.String}) if players is None else players
@@ -52,21 +43,9 @@ def gather(
         return played
     shared = len(played.join(columns, "player", "semi"))
     if shared < len(columns):
-        notes.append(
-            Note(
-                "left out",
-                "Left out {players} with no events.",
-                players=count(len(columns) - shared, "listed player"),
-            )
-        )
+        notes.add("left out", "Left out {n:listed player} with no events.", n=len(columns) - shared)
     if shared < len(played):
-        notes.append(
-            Note(
-                "finding",
-                "Found no row in the table for {players}.",
-                players=count(len(played) - shared, "player"),
-            )
-        )
+        notes.add("finding", "Found no row in the table for {n:player}.", n=len(played) - shared)
     return played.join(columns, "player", "left", maintain_order="left")
 
 

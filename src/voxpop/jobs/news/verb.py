@@ -10,7 +10,7 @@ from voxpop.jobs.news import search
 from voxpop.jobs.news.page import sections
 from voxpop.jobs.news.series import histories
 from voxpop.jobs.news.terms import explain
-from voxpop.notes import Note, count, some, worded
+from voxpop.notes import Note, worded
 from voxpop.options import Options, Source
 from voxpop.pipeline.result import Result, finished
 from voxpop.pipeline.study import Study
@@ -58,9 +58,7 @@ def find_news(
     if texts is not None:
         jumps, parts["terms"] = explain(jumps, _usable(study, texts))
         if silent := jumps["text"].null_count():
-            remarks.append(
-                Note("finding", "No text is dated near {jumps}.", jumps=count(silent, "jump"))
-            )
+            remarks.append(Note("finding", "No text is dated near {n:jump}.", n=silent))
     study.notes.extend([*remarks, summary])
     table = jumps.select(*LEADING, pl.exclude(*LEADING, "series", "period", "crowd"))
     days = search.by_day(jumps)
@@ -84,13 +82,7 @@ def _timed(study: Study) -> Panel:
     if untimed := int((panel.time == ALWAYS).sum()):
         if untimed == len(panel.time):
             raise InputError("Jumps need times, and the forecasts have none.", "Add a time column.")
-        study.notes.append(
-            Note(
-                "left out",
-                "Left out {forecasts} with no time.",
-                forecasts=count(untimed, "forecast"),
-            )
-        )
+        study.notes.add("left out", "Left out {n:forecast} with no time.", n=untimed)
         panel = panel.keep(panel.time != ALWAYS)
     panel = panel.where(study.shown(panel))
     if not len(panel):
@@ -101,18 +93,14 @@ def _timed(study: Study) -> Panel:
 def _usable(study: Study, texts: pl.DataFrame) -> pl.DataFrame:
     as_of = study.selection.as_of
     if as_of is not None and (later := int((texts["time"] > as_of).sum())):
-        study.notes.append(
-            Note("left out", "Left out {texts} dated after --as-of.", texts=count(later, "text"))
-        )
+        study.notes.add("left out", "Left out {n:text} dated after --as-of.", n=later)
         texts = texts.filter(pl.col("time") <= as_of)
     strangers = texts.drop_nulls("question").join(study.selection.record, "question", "anti")
     if len(strangers):
-        study.notes.append(
-            Note(
-                "left out",
-                "Left out {texts} on questions with no prices: {names}.",
-                texts=count(len(strangers), "text"),
-                names=some(strangers["question"].unique().sort().to_list()),
-            )
+        study.notes.add(
+            "left out",
+            "Left out {n:text} on questions with no prices: {names}.",
+            n=len(strangers),
+            names=strangers["question"].unique().sort().to_list(),
         )
     return texts

@@ -14,7 +14,7 @@ from voxpop.jobs.mining.overview.verb import overview
 from voxpop.jobs.mining.rules.verb import rules
 from voxpop.jobs.mining.segments.verb import segments
 from voxpop.jobs.mining.telemetry import Telemetry
-from voxpop.notes import Note, worded
+from voxpop.notes import Notes, worded
 from voxpop.options import Options, Source, only_for
 from voxpop.pipeline.result import Result
 
@@ -42,13 +42,13 @@ def report(source: Source, by: str | None, options: Options) -> Result:
         del jobs["churn"]
     if "next" not in summary.parts:
         del jobs["rules"]
-    found, notes = {}, [*summary.notes]
+    found, notes = {}, Notes(summary.notes)
     for name, job in jobs.items():
         try:
             found[name] = job(telemetry)
             notes += found[name].notes
         except InputError as error:
-            notes.append(Note("left out", "Left out {name}. {rule}", name=name, rule=error.rule))
+            notes.add("left out", "Left out {name}. {rule}", name=name, rule=error.rule)
 
     def describe() -> list[Section]:
         briefs = (section for name, one in found.items() for section in _brief(name, one))
@@ -58,7 +58,7 @@ def report(source: Source, by: str | None, options: Options) -> Result:
     return replace(
         summary,
         title="Game report",
-        notes=tuple(dict.fromkeys(notes)),
+        notes=notes,
         parts={**summary.parts, **parts},
         describe=describe,
     )

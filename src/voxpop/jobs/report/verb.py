@@ -21,7 +21,7 @@ from voxpop.pipeline.result import Result, finished
 from voxpop.pipeline.selection import said
 from voxpop.pipeline.study import Study
 from voxpop.readers import read
-from voxpop.readers.telemetry import is_large_log
+from voxpop.readers.telemetry.sheets import is_large_log
 from voxpop.timeline.panel import ALWAYS, Panel
 
 # A few sources that each move this often on a question are treated as markets.
@@ -46,11 +46,11 @@ def report(
     if target is not None:
         start = options.pop("since", None)
         return fuse(source, target, by=by, start=start, **only_for("fuse", options, "streams"))
-    if is_large_log(source):
-        return _of_telemetry(source, by, options)
-    data = read(source, **for_reading(options))
-    if not said(data) and (data.events is not None or data.players is not None):
-        return _of_telemetry(source, by, options)
+    data = None if is_large_log(source) else read(source, **for_reading(options))
+    if data is None or (not said(data) and (data.events is not None or data.players is not None)):
+        from voxpop.jobs.report import telemetry
+
+        return telemetry.report(source, by, options)
     study = Study.of(source, options, data=data)
     panel = study.standing
     model = forecast.learn(study)
@@ -112,12 +112,6 @@ def report(
         weights=model.weights,
         **{name: result.table for name, result in (first | further).items()},
     )
-
-
-def _of_telemetry(source: Source, by: str | None, options: Options) -> Result:
-    from voxpop.jobs.report import telemetry
-
-    return telemetry.report(source, by, options)
 
 
 def _is_moving(panel: Panel) -> bool:

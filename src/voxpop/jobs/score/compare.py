@@ -16,7 +16,7 @@ from voxpop.jobs.score import page
 from voxpop.jobs.score.score import checked_clip
 from voxpop.kernels.arrays import IntArray
 from voxpop.kernels.checks import choice
-from voxpop.notes import Note, some, worded
+from voxpop.notes import Notes, some, worded
 from voxpop.options import Options, Source
 from voxpop.pipeline.result import Result, finished
 from voxpop.pipeline.study import Study
@@ -59,12 +59,10 @@ def compare(
         )
     one, rivals = panel.keep(own), panel.keep(others)
     if problem := infinite_questions(panel, losses(panel, loss, floor)):
-        study.notes.append(
-            Note(
-                "caution",
-                "{problem} Set a floor under the probabilities, such as `--clip 0.001`.",
-                problem=problem,
-            )
+        study.notes.add(
+            "caution",
+            "{problem} Set a floor under the probabilities, such as `--clip 0.001`.",
+            problem=problem,
         )
 
     if daily:
@@ -107,19 +105,17 @@ def _with_consensus(standing: Panel, rivals: Panel) -> list[Panel]:
     return [standing, as_stated(mean, standing, intervals=False) if standing.numeric else mean]
 
 
-def _days(times: IntArray, notes: list[Note]) -> range:
+def _days(times: IntArray, notes: Notes) -> range:
     if (times == ALWAYS).any():
         raise InputError(worded("--daily needs a time on every forecast."), "Add a time column.")
     first, last = int(times.min()) // DAY, int(times.max()) // DAY
     step = -(-(last - first + 1) // MOST_DAYS)
     if step > 1:
-        notes.append(
-            Note(
-                "method",
-                "Shows one day in {step}, to stay within {most_days} days.",
-                step=step,
-                most_days=MOST_DAYS,
-            )
+        notes.add(
+            "method",
+            "Shows one day in {step}, to stay within {most_days} days.",
+            step=step,
+            most_days=MOST_DAYS,
         )
     return range(first + (last - first) % step, last + 1, step)
 

@@ -15,7 +15,7 @@ from voxpop.extraction.ballots.counting import FIXED
 from voxpop.extraction.ballots.standing import standing
 from voxpop.jobs.score import page
 from voxpop.kernels.arrays import FloatArray
-from voxpop.notes import Note, count, some
+from voxpop.notes import Notes, count, some
 from voxpop.options import Options, Source
 from voxpop.pipeline.result import Result, finished
 from voxpop.pipeline.study import Study, labelled
@@ -63,7 +63,7 @@ def rank_players(
     panel = _scored(study, ballots)
     tables = []
     for group, wanted in study.groups(panel, by):
-        kept, notes = panel.keep(wanted), list[Note]()
+        kept, notes = panel.keep(wanted), Notes()
         scores = Scores(kept, _points(kept), higher_is_better=True, least=0.0)
         table = leaderboard(
             scores, min_questions=min_questions, seed=study.selection.seed, notes=notes
@@ -136,7 +136,7 @@ def for_report(study: Study, options: Options) -> dict[str, Result]:
             "pick_six": rank_players(study, carry_over=carry_over),
         }
     except InputError as error:
-        study.notes.append(Note("left out", "Left out the Pick Six points. {error}", error=error))
+        study.notes.add("left out", "Left out the Pick Six points. {error}", error=error)
         return {}
 
 
@@ -161,20 +161,15 @@ def _scored(study: Study, ballots: pl.DataFrame) -> Panel:
     unplaced = record.join(outcomes, "question", "semi").join(placed, "question", "anti")
     void = outcomes.filter(outcome="void").join(ballots, "question", "semi")
     if names := void["question"].sort().to_list():
-        study.notes.append(
-            Note(
-                "unused",
-                "Gave no points for {contests} ({names}).",
-                contests=count(len(names), "void contest"),
-                names=some(names),
-            )
+        study.notes.add(
+            "unused", "Gave no points for {n:void contest} ({names}).", n=len(names), names=names
         )
     unordered = unplaced.join(void, "question", "anti")
     if names := unordered.join(ballots, "question", "semi")["question"].sort().to_list():
         problem = f"{count(len(names), 'contest')} ended with no finishing order ({some(names)})"
         if not len(placed):
             raise InputError(f"{problem}.", "Give the outcomes a rank column.")
-        study.notes.append(Note("unused", "{problem}, and gave no points.", problem=problem))
+        study.notes.add("unused", "{problem}, and gave no points.", problem=problem)
     unpicked = (
         finishes(outcomes)
         .filter(pl.col("finish") <= PLACES)
@@ -182,14 +177,12 @@ def _scored(study: Study, ballots: pl.DataFrame) -> Panel:
         .join(ballots, ["question", "outcome"], "anti")
     )
     if names := unpicked["outcome"].unique().sort().to_list():
-        study.notes.append(
-            Note(
-                "caution",
-                "Nobody picked {finishers} in the first six: {names}. Check that they are spelled "
-                "as on the ballots.",
-                finishers=count(len(unpicked), "finisher"),
-                names=some(names),
-            )
+        study.notes.add(
+            "caution",
+            "Nobody picked {n:finisher} in the first six: {names}. Check that they are spelled as "
+            "on the ballots.",
+            n=len(unpicked),
+            names=names,
         )
     record = record.join(unplaced, "question", "anti", maintain_order="left")
     panel = assemble(

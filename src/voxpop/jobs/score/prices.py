@@ -15,7 +15,7 @@ from voxpop.extraction.prices import price_sums, usual_payout
 from voxpop.jobs.score import page
 from voxpop.jobs.score.calibration import measure
 from voxpop.kernels import ragged
-from voxpop.notes import Note, count, worded
+from voxpop.notes import worded
 from voxpop.options import MOST_GROUPS, Options, Source, after_reading, checked
 from voxpop.pipeline.result import Result, finished
 from voxpop.pipeline.selection import Selection
@@ -66,15 +66,12 @@ def by_lead(study: Study, options: Options, leads: Leads = None, buckets: int = 
     for lead in progress.counted("Scoring the prices at each lead", lengths, len(lengths)):
         days = lead / timedelta(days=1)
         panel = _at_lead(study, options, lead if lead or timed else None)
-        if young := len(whole) - (0 if panel is None else len(panel)):
-            study.notes.append(
-                Note(
-                    "unused",
-                    "At {days:g} days, left out {questions} with no price.",
-                    days=days,
-                    questions=count(young, "question"),
-                )
-            )
+        study.notes.tally(
+            "unused",
+            "At {days:g} days, left out {n:question} with no price.",
+            len(whole) - (0 if panel is None else len(panel)),
+            days=days,
+        )
         if panel is None:
             continue
         for group, marked in study.groups(panel, "forecaster"):
@@ -86,12 +83,8 @@ def by_lead(study: Study, options: Options, leads: Leads = None, buckets: int = 
         raise InputError(
             "No market was open that long before its close.", worded("Try shorter --leads.")
         )
-    study.notes.append(
-        Note(
-            "method",
-            "For the log loss, prices are taken as at least {floor}.",
-            floor=FLOORS["market"],
-        )
+    study.notes.add(
+        "method", "For the log loss, prices are taken as at least {floor}.", floor=FLOORS["market"]
     )
     table, calibration, arbitrage = pl.concat(rows), pl.concat(points), _arbitrage(study, options)
     return finished(

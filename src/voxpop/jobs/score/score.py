@@ -14,7 +14,7 @@ from voxpop.evaluation.scoring_rules import apply_rule, find_rule
 from voxpop.jobs.forecast import page as forecast_page
 from voxpop.jobs.score import page, pick_six
 from voxpop.kernels.checks import spelled
-from voxpop.notes import Note, worded
+from voxpop.notes import Notes, worded
 from voxpop.options import Options, Source, after_reading, checked, for_reading
 from voxpop.pipeline.result import Result, finished
 from voxpop.pipeline.study import Study, input_files, labelled
@@ -74,18 +74,16 @@ def rank(
     panel = study.panel.where(study.scorable(study.panel))
     if rule_name is None and panel.who.min() == panel.who.max():
         rule_name = main_loss(panel)
-        study.notes.append(
-            Note(
-                "method",
-                "With one forecaster there are no peers, so the rule is {rule_name}.",
-                rule_name=rule_name,
-            )
+        study.notes.add(
+            "method",
+            "With one forecaster there are no peers, so the rule is {rule_name}.",
+            rule_name=rule_name,
         )
     name, rule = find_rule(panel, rule_name)
     over_time = over_time or (rule.against == "peers" and study.selection.lead is None)
     tables = []
     for group, wanted in study.groups(panel, by):
-        notes: list[Note] = []
+        notes = Notes()
         scores = apply_rule(
             panel.keep(wanted), rule, over_time=over_time, clip=checked_clip(clip), notes=notes
         )
@@ -101,12 +99,8 @@ def rank(
     table = pl.concat(tables, how="diagonal")
 
     if not len(table) and rule.against in ("peers", "pairs") and min_questions <= 1:
-        study.notes.append(
-            Note(
-                "finding",
-                "Nobody has a peer. Score them alone with `--rule {loss}`.",
-                loss=rule.loss,
-            )
+        study.notes.add(
+            "finding", "Nobody has a peer. Score them alone with `--rule {loss}`.", loss=rule.loss
         )
     if panel.numeric and (panel.truth == 0).any():
         study.notes.append(page.NO_PERCENT)

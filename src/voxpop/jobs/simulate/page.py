@@ -45,12 +45,12 @@ def described(series: pl.DataFrame, setup: Setup, setting: str) -> list[Note]:
     return [
         Note(
             "method",
-            "{markets} from {first:%Y-%m-%d} to {last:%Y-%m-%d}, in {runs}. The agents' streams "
-            "are simulated: the series plus noise.",
-            markets=count(len(series), "market"),
+            "{markets:market} from {first:%Y-%m-%d} to {last:%Y-%m-%d}, in {runs:run}. The "
+            "agents' streams are simulated: the series plus noise.",
+            markets=len(series),
             first=first,
             last=last,
-            runs=count(setup.runs, "run"),
+            runs=setup.runs,
         ),
         oracle
         if setup.oracle

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from voxpop.jobs.simulate import records
+from voxpop.jobs.simulate import strategies
 from voxpop.jobs.simulate.population import Population, Strategy, Turn, ask
 from voxpop.jobs.simulate.settings import Setup
 from voxpop.jobs.simulate.strategies import LEARNER, ZIP_STARTS
@@ -44,19 +44,19 @@ class Season:
         self.feed, self.setup, self.members = feed, setup, population.members
         (count, weeks, agents), places = feed.readings.shape, setup.open_weeks
         self.rngs = [np.random.default_rng([setup.seed, run, 1]) for run in runs]
-        self.runs = np.zeros(count, records.RUN)
+        self.runs = np.zeros(count, strategies.RUN)
         self.runs["random"], self.runs["waiting"] = [rng.integers(2**63) for rng in self.rngs], -1
         self.dealt = population.dealt(runs, agents)
-        self.agents = np.zeros((count, agents), records.AGENT)
+        self.agents = np.zeros((count, agents), strategies.AGENT)
         self.agents["strategy"], self.agents["cash"] = population.codes[self.dealt], setup.capital
         for name, (low, high) in ZIP_STARTS.items():
             self.agents[name] = [rng.uniform(low, high, agents) for rng in self.rngs]
-        self.seats = np.zeros((count, places, agents), records.SEAT)
+        self.seats = np.zeros((count, places, agents), strategies.SEAT)
         self.seats["market"], self.seats["agent"] = np.indices((places, agents))
         self.queue = np.tile(np.arange(places * agents), (count, 1))
-        self.markets = np.zeros((count, places), records.MARKET)
+        self.markets = np.zeros((count, places), strategies.MARKET)
         prices = MarketMaker(np.zeros(LEVELS), setup.b).prices
-        self.markets[:] = self.new_market = np.array((0, prices, np.log(prices)), records.MARKET)
+        self.markets[:] = self.new_market = np.array((0, prices, np.log(prices)), strategies.MARKET)
         self.record, self.learning = TrackRecord(count, agents), population.codes.max() >= LEARNER
         self.memory: dict[tuple[int, int], dict[Any, Any]] = defaultdict(dict)
         revenue, spent, cash = np.zeros((3, count, weeks, agents))

@@ -1,7 +1,6 @@
 """The trading floor: each day every agent has one turn in each open market, in random order."""
 
-from voxpop.jobs.simulate.records import Record, Records, draw
-from voxpop.jobs.simulate.strategies import OWN, decide
+from voxpop.jobs.simulate.strategies import OWN, Record, Records, decide, draw
 from voxpop.kernels.arrays import IntArray, compiled
 from voxpop.kernels.lmsr import cost_of, quote, shares_for
 

@@ -15,10 +15,10 @@ from voxpop.jobs.simulate.population import Mix, populations
 from voxpop.jobs.simulate.settings import Setup
 from voxpop.jobs.simulate.streams import flu_like
 from voxpop.kernels.checks import choice
-from voxpop.notes import Note, count, listed_names, some, worded
+from voxpop.notes import Notes, count, listed_names, some, worded
 from voxpop.options import Moment, Options, ReadOptions, Source, checked, for_reading
 from voxpop.pipeline.result import Result
-from voxpop.readers.streams import read_series, read_streams
+from voxpop.readers.reading import read_series, read_streams
 from voxpop.tables.times import parse_time
 
 PAPERS_DATES = datetime(2002, 9, 30, tzinfo=UTC), datetime(2003, 9, 1, tzinfo=UTC)
@@ -68,7 +68,7 @@ def simulate(
         option = "target" if target is not None else min(reading)
         raise InputError(f"`{option}` is for reading a file, and none is given.", "Name the file.")
     else:
-        series, notes, inputs = flu_like(setup.seed), [SIMULATED], ()
+        series, notes, inputs = flu_like(setup.seed), Notes([SIMULATED]), ()
     series = _period(series, start, end, notes)
     values = given.get(setting, SWEEPS[setting])
     setup, table, parts = sweep(series, setup, crowds, setting, values, cluster)
@@ -115,7 +115,7 @@ def _swept(experiment: str | None, given: dict[str, list[Any]]) -> str:
 
 def _read(
     source: Source, target: str | None, reading: ReadOptions
-) -> tuple[pl.DataFrame, list[Note], tuple[str, ...]]:
+) -> tuple[pl.DataFrame, Notes, tuple[str, ...]]:
     streams = read_streams(source, **reading, by=None)
     names = streams.table["stream"].unique(maintain_order=True).to_list()
     if target is None and len(names) > 1:
@@ -123,11 +123,11 @@ def _read(
             f"There are several series: {some(names)}.", worded("Choose one with --target.")
         )
     series = read_series(streams, names[0] if target is None else target)
-    return series, list(streams.notes), tuple(streams.files["file"])
+    return series, Notes(streams.notes), tuple(streams.files["file"])
 
 
 def _period(
-    series: pl.DataFrame, start: Moment | None, end: Moment | None, notes: list[Note]
+    series: pl.DataFrame, start: Moment | None, end: Moment | None, notes: Notes
 ) -> pl.DataFrame:
     time = pl.col("time")
     if start is not None:
@@ -138,11 +138,8 @@ def _period(
         papers = series.filter(time.is_between(*PAPERS_DATES))
         if len(papers) >= (PAPERS_DATES[1] - PAPERS_DATES[0]) // WEEK:
             series = papers
-            notes.append(
-                Note(
-                    "assumed",
-                    "These are the paper's weeks of 2002-03; --from and --to choose others.",
-                )
+            notes.add(
+                "assumed", "These are the paper's weeks of 2002-03; --from and --to choose others."
             )
     if series["value"].n_unique() < 2:
         raise InputError(
@@ -150,11 +147,9 @@ def _period(
             worded("Check --from, --to and --target."),
         )
     if uneven := int((series["time"].diff() != WEEK).sum()):
-        notes.append(
-            Note(
-                "assumed",
-                "Each value is taken as a week, though {uneven:,} of the steps are not one.",
-                uneven=uneven,
-            )
+        notes.add(
+            "assumed",
+            "Each value is taken as a week, though {uneven:,} of the steps are not one.",
+            uneven=uneven,
         )
     return series

@@ -1,4 +1,4 @@
-"""A log that is large or goes to a cluster: a share of its questions at a time."""
+"""A trade log followed through its markets: whole, or a share of its questions at a time."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
@@ -9,8 +9,7 @@ import polars as pl
 
 from voxpop.errors import InputError
 from voxpop.jobs.traders import measures, summaries
-from voxpop.jobs.traders.following import Followed, follow_whole, tape_of, trades_of
-from voxpop.notes import Note, added_up
+from voxpop.notes import Note, Notes, added_up
 from voxpop.options import Options, ReadOptions, Source, for_reading
 from voxpop.parallel import Cluster, executor_for
 from voxpop.parallel.local import Executor, Split, height
@@ -21,6 +20,7 @@ from voxpop.readers.choices import chosen_columns, ignored_columns
 from voxpop.readers.scans import ORDER, Scan
 from voxpop.tables import Data
 from voxpop.tables.headings import find
+from voxpop.timeline.panel import Panel
 from voxpop.tradelog import dust
 from voxpop.tradelog.arrays import UNIT, Dealings, Tape
 from voxpop.tradelog.markets import Markets
@@ -40,6 +40,48 @@ _HANDOVER = pl.Schema(
     | {"grade": pl.Int8(), "claim": pl.Int64()}
     | dict.fromkeys(("information", "closing"), pl.Float64())
 )
+
+
+@dataclass(frozen=True)
+class Followed:
+    """What ranking the traders needs of a log."""
+
+    study: Study  # Its rows may be only a sample, with every question and every value of `by`.
+    panel: Panel
+    markets: pl.DataFrame  # A row for each question of the panel.
+    sized: bool
+    records: Callable[[pl.DataFrame], pl.DataFrame]  # See `measures.records`.
+    positions: Callable[[], pl.DataFrame]
+
+
+def follow_whole(study: Study) -> Followed:
+    selection = study.selection
+    rows = selection.apply(trades_of(study.data), after_close=True)
+    if not len(rows):
+        raise selection.nothing_left()
+    tape = tape_of(rows, selection)
+    path = follow(tape)
+    return Followed(
+        replace(study, rows=rows),
+        tape.markets.panel,
+        summaries.by_question(tape, path).hstack(summaries.further_facts(tape)),
+        tape.sized,
+        partial(measures.records, tape, path.information, path.closing),
+        partial(summaries.positions, rows, tape, path),
+    )
+
+
+def trades_of(data: Data) -> pl.DataFrame:
+    if data.trades is None:
+        raise InputError(
+            "The input holds no trades.",
+            "Give a table of question, forecaster, time, outcome, shares and price.",
+        )
+    return data.trades.table
+
+
+def tape_of(rows: pl.DataFrame, selection: Selection) -> Tape:
+    return Tape.of(rows, selection.record, selection.outcomes, selection.lead, selection.notes)
 
 
 def follow_source(
@@ -91,7 +133,7 @@ class _Share:
         pl.DataFrame
     )  # The earliest trades: their order, `time`, `size` and whether they are `dust`.
     sized: bool
-    notes: list[Note]
+    notes: Notes
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,9 +182,9 @@ class _Follower:
 
     def _rows(self, part: pl.DataFrame) -> tuple[pl.DataFrame, Selection]:
         if part.is_empty():
-            return part, replace(self.selection, notes=[])
+            return part, replace(self.selection, notes=Notes())
         rows, notes = self.load(part)
-        selection = replace(self.selection, notes=list(notes))
+        selection = replace(self.selection, notes=Notes(notes))
         rows = selection.apply(rows, after_close=True)
         if self.units is None:
             return rows.with_columns(pl.lit(1.0).alias(UNIT)), selection

@@ -10,10 +10,9 @@ import polars as pl
 
 from voxpop.errors import InputError
 from voxpop.jobs.traders import measures, page, summaries
-from voxpop.jobs.traders.following import Followed, follow_whole
-from voxpop.jobs.traders.partitions import follow_source
+from voxpop.jobs.traders.partitions import Followed, follow_source, follow_whole
 from voxpop.kernels.arrays import BoolArray
-from voxpop.notes import Note, count, worded
+from voxpop.notes import count, worded
 from voxpop.options import Options, Source, checked
 from voxpop.parallel import executor_for
 from voxpop.pipeline.result import Result, finished
@@ -29,11 +28,7 @@ COLUMNS = (
 
 
 def traders(
-    source: Source,
-    *,
-    min_questions: int = 1,
-    by: str | None = None,
-    **options: Unpack[Options],
+    source: Source, *, min_questions: int = 1, by: str | None = None, **options: Unpack[Options]
 ) -> Result:
     """Traders by Advantage: `forecaster, rank, advantage, low, high, p_value, profit, ...`.
 
@@ -59,7 +54,7 @@ def _rank(log: Followed, min_questions: int = 1, by: str | None = None) -> Resul
     if min_questions > 1:
         enough = records.filter(pl.col("questions") >= min_questions)
         short = count(len(records) - len(enough), "trader")
-        notes.append(Note("left out", "Left out {short} below --min-questions.", short=short))
+        notes.add("left out", "Left out {short} below --min-questions.", short=short)
         records = enough
     records = measures.ranked(records)
     label = (
@@ -92,7 +87,7 @@ def for_report(study: Study) -> dict[str, Result]:
     try:
         return {"traders": _rank(follow_whole(study.quiet()))}
     except InputError as error:
-        study.notes.append(Note("left out", "Left out the traders. {error}", error=error))
+        study.notes.add("left out", "Left out the traders. {error}", error=error)
         return {}
 
 
@@ -145,45 +140,21 @@ def _remark(log: Followed, shown: BoolArray, records: pl.DataFrame) -> None:
         else worded("within --lead of the close or later")
     )
     remarks = (
-        (
-            log.markets["unnamed"],
-            "row",
-            "Found no trader on {number}, so they count only for the market.",
-        ),
-        (log.markets["late"], "trade", "Counted {number} made {late} for profit, not skill."),
-        (~shown, "question", "Left out {number} that ended before --since."),
-        (
-            status == "open",
-            "open question",
-            "Valued {number} at the last price, as open_profit only.",
-        ),
-        (status == "void", "void question", "Took {number} as refunded in full."),
-        (
-            status == "fractional",
-            "question",
-            "Counted {number} settled at a fraction for profit only.",
-        ),
-        (
-            records["questions"] == 0,
-            "trader",
-            "Did not rank {number} with no opening trade to score.",
-        ),
+        (log.markets["unnamed"], "Found no trader on {n:row}, so they count only for the market."),
+        (log.markets["late"], "Counted {n:trade} made {late} for profit, not skill."),
+        (~shown, "Left out {n:question} that ended before --since."),
+        (status == "open", "Valued {n:open question} at the last price, as open_profit only."),
+        (status == "void", "Took {n:void question} as refunded in full."),
+        (status == "fractional", "Counted {n:question} settled at a fraction for profit only."),
+        (records["questions"] == 0, "Did not rank {n:trader} with no opening trade to score."),
     )
-    for marked, noun, text in remarks:
-        if number := int(marked.sum()):
-            study.notes.append(Note("method", text, number=count(number, noun), late=late))
+    for marked, text in remarks:
+        study.notes.tally("method", text, marked.sum(), late=late)
     if not log.sized:
-        study.notes.append(
-            Note(
-                "caution",
-                "The log has no sizes, so moves stand in for them, and there is no profit.",
-            )
+        study.notes.add(
+            "caution", "The log has no sizes, so moves stand in for them, and there is no profit."
         )
     elif short := int(records["unheld"].sum()):
-        study.notes.append(
-            Note(
-                "assumed",
-                "Took {sales} of more than was bought as selling short.",
-                sales=count(short, "sale"),
-            )
+        study.notes.add(
+            "assumed", "Took {n:sale} of more than was bought as selling short.", n=short
         )

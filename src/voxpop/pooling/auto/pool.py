@@ -5,19 +5,28 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from voxpop.kernels import ragged
-from voxpop.kernels.arrays import FloatArray, IntArray
+from voxpop.kernels.arrays import FloatArray, IntArray, compiled
 from voxpop.pooling import facts, records, scale
-from voxpop.pooling.auto import copies, regression, signals
+from voxpop.pooling.auto import regression, signals
 from voxpop.pooling.auto.signals import RECORD, SLOPING, TERMS, WEIGHING
 from voxpop.pooling.facts import Facts
 from voxpop.pooling.pool import Learned, Pool
 from voxpop.pooling.prior import Prior, Term
 from voxpop.timeline.panel import Panel
+from voxpop.timeline.reuse import remembered
 
 INGREDIENTS = ("trust", "recency", "extremising", "bias", "copying")
 BIAS_SPREAD, SOURCE_SPREAD = 0.3, 0.8
 # An outcome label has a bias of its own if it is this common: "draw" does, one horse does not.
 MOST_LABELS, LEAST_SHARE = 24, 0.05
+
+
+_NONE = np.empty(0, np.int64)
+
+MOST_FORECASTERS = 500
+LATEST_QUESTIONS = 100
+LEAST_SHARED = 10
+LIKENESS = 0.95
 
 
 @dataclass(frozen=True)
@@ -32,7 +41,7 @@ class Auto:
         totals, record = signals.track_records(history)
         family, sources, labels = np.zeros(len(history.forecasters)), _NONE, _NONE
         if "copying" not in self.without:
-            family = copies.families(history)
+            family = families(history)
             sources = records.busiest(totals["peers"])
         if "bias" not in self.without:
             uses = np.bincount(history.label, minlength=len(history.labels))
@@ -108,7 +117,7 @@ class Auto:
         sources: IntArray,
         known: Facts,
     ) -> regression.Design:
-        columns = signals.columns(panel, record, copies.present(panel, family))
+        columns = signals.columns(panel, record, present(panel, family))
         weighing, sloping = (
             [n for n in self._terms() if n in kind] for kind in (WEIGHING, SLOPING)
         )
@@ -126,8 +135,6 @@ class Auto:
         )
 
 
-_NONE = np.empty(0, np.int64)
-
 # Fitted extremising is the same model with one coefficient, which starts at the plain pool.
 EXTREMISED = Auto(frozenset({"bias", "copying"}), {"slope": TERMS["slope"]._replace(spread=1.0)})
 
@@ -138,3 +145,82 @@ def _matrix(columns: dict[str, FloatArray], names: list[str], size: int) -> Floa
     for row, name in zip(matrix, names, strict=True):
         row[:] = columns.pop(name)
     return matrix
+
+
+@remembered
+def families(history: Panel) -> FloatArray:
+    """For each forecaster, a number shared with its copies, or 0 if it has none."""
+    # In a crowd of two, each departs from the mean as the other's mirror image.
+    chosen = np.flatnonzero(history.crowd[history.forecast_question] > 2)
+    activity = np.bincount(history.who[chosen], minlength=len(history.forecasters))
+    busiest = np.zeros(len(activity), bool)
+    busiest[np.argsort(-activity, kind="stable")[:MOST_FORECASTERS]] = True
+    chosen = chosen[(busiest & (activity >= LEAST_SHARED))[history.who[chosen]]]
+    question = history.forecast_question[chosen]
+    family = _link(
+        history.who[chosen],
+        ragged.starts_of(np.bincount(question, minlength=len(history))),
+        history.cell_starts[chosen],
+        history.width,
+        signals.departure(history),
+        len(activity),
+    )
+    return np.where(np.bincount(family)[family] > 1, family + 1.0, 0.0)
+
+
+def present(panel: Panel, family: FloatArray) -> IntArray:
+    """For each forecast, how many members of its family forecast the question."""
+    number = np.ones(len(panel.who), np.int64)
+    copied = np.flatnonzero(family[panel.who])
+    key = panel.forecast_question[copied] * (family.max(initial=0) + 1) + family[panel.who[copied]]
+    _, group, size = np.unique(key, return_inverse=True, return_counts=True)
+    number[copied] = size[group]
+    return number
+
+
+@compiled
+def _link(
+    who: IntArray,
+    starts: IntArray,
+    first_cell: IntArray,
+    width: IntArray,
+    departure: FloatArray,
+    forecasters: int,
+) -> IntArray:
+    seat = np.full(forecasters, -1)
+    seated = np.empty(MOST_FORECASTERS, np.int64)
+    seats = 0
+    for forecaster in who:
+        if seat[forecaster] < 0:
+            seat[forecaster], seated[seats] = seats, forecaster
+            seats += 1
+    seen = np.zeros(seats)
+    # For each pair, the questions shared, and how far their likeness is above the bar.
+    sums = np.zeros((seats, seats, 2))
+    seat = seat[who]
+    for question in range(len(width) - 1, -1, -1):
+        for one in range(starts[question], starts[question + 1]):
+            seen[seat[one]] += 1
+            if seen[seat[one]] > LATEST_QUESTIONS:
+                continue
+            row, mine = seat[one], first_cell[one]
+            for other in range(starts[question], starts[question + 1]):
+                together = apart = 0.0
+                for slot in range(width[question]):
+                    a, b = departure[mine + slot], departure[first_cell[other] + slot]
+                    together += 2 * a * b
+                    apart += a * a + b * b
+                # Dividing by the root keeps one wild question, or many dull ones, from deciding it.
+                if apart > 1e-12:
+                    root, column = np.sqrt(apart), seat[other]
+                    sums[row, column, 0] += 1
+                    sums[row, column, 1] += together / root - LIKENESS * root
+    family = np.arange(forecasters)
+    for one in range(seats):
+        for other in range(seats):
+            if sums[one, other, 0] >= LEAST_SHARED and sums[one, other, 1] > 0:
+                kept, merged = family[seated[one]], family[seated[other]]
+                for member in range(seats if kept != merged else 0):
+                    if family[seated[member]] == merged:
+                        family[seated[member]] = kept
+    return family

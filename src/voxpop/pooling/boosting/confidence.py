@@ -12,7 +12,7 @@ import numpy as np
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import BoolArray, FloatArray, IntArray
 from voxpop.pooling import scale
-from voxpop.pooling.boosting.draft import ROUNDS, alphas, by_question, recorded
+from voxpop.pooling.boosting.votes import ROUNDS, alphas, by_question, recorded
 from voxpop.pooling.pool import Learned, Pool
 from voxpop.timeline.panel import Panel
 

@@ -18,7 +18,7 @@ from voxpop.pooling.boosting.confidence import (
     held_out,
     shares,
 )
-from voxpop.pooling.boosting.draft import ROUNDS
+from voxpop.pooling.boosting.votes import ROUNDS
 from voxpop.pooling.pool import Learned, Pool
 from voxpop.timeline.panel import Panel
 

@@ -1,4 +1,4 @@
-"""Boosters that count only each forecaster's vote: the paper's AdaBoost, and SAMME."""
+"""The boosters' draft of forecasters, and those that count only votes: AdaBoost and SAMME."""
 
 from dataclasses import replace
 
@@ -8,14 +8,41 @@ import polars as pl
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import BoolArray, FloatArray, IntArray
 from voxpop.pooling import scale
-from voxpop.pooling.boosting.draft import ROUNDS, Draft, alphas, by_question, recorded
 from voxpop.pooling.pool import Learned, Pool, proportional
 from voxpop.timeline.panel import Panel
+
+ROUNDS = 100
+DRAFTING = pl.Schema(
+    {"round": pl.Int64, "forecaster": pl.String, "error": pl.Float64, "alpha": pl.Float64}
+)
+
+# The forecaster, their error and their alpha, for each round.
+Draft = list[tuple[int, float, float]]
 
 # Differences this small are rounding, and must decide neither a vote nor a round.
 TINY = 1e-12
 # AdaBoost's vote estimates half the log odds, so calibration starts from here.
 CURVE = {"slope": 2.0, "intercept": 0.0}
+
+
+def recorded(history: Panel, draft: Draft) -> Learned:
+    """The rounds as a table, and each forecaster's total alpha."""
+    total, rows = np.zeros(len(history.forecasters)), []
+    for number, (who, error, alpha) in enumerate(draft, 1):
+        total[who] += alpha
+        rows.append((number, history.forecasters[who], error, alpha))
+    table = pl.DataFrame(rows, DRAFTING, orient="row")
+    return Learned(by_forecaster={"alpha": total}, tables={"drafting": table})
+
+
+def alphas(panel: Panel, learned: Learned) -> FloatArray:
+    """The total alpha behind each forecast."""
+    return learned.forecasters("alpha", panel)[panel.who]
+
+
+def by_question(panel: Panel, forecasts: FloatArray) -> FloatArray:
+    """The sum over each question's forecasts."""
+    return ragged.totals(panel.forecast_question, forecasts, len(panel))
 
 
 def draft(history: Panel, voted: BoolArray, missed: FloatArray, chance: FloatArray) -> Draft:

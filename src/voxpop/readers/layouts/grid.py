@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 
 from voxpop.kernels.odds import decimal_odds
-from voxpop.notes import count
 from voxpop.options import ReadOptions
 from voxpop.readers.columns import checked_rows
 from voxpop.readers.sheet import Sheet
@@ -96,13 +95,12 @@ def _odds(sheet: Sheet, log: Log, reading: ReadOptions) -> pl.DataFrame:
         list(books), index=["outcome", PLACE], variable_name="forecaster", value_name="odds"
     )
     priced = quotes.filter(~pl.col("odds").str.to_lowercase().is_in(MISSING))
-    if blanks := quotes.height - priced.height:
-        log.note(
-            "assumed",
-            "took {blanks} to be runners that a book does not price.",
-            file,
-            blanks=count(blanks, "blank"),
-        )
+    log.tally(
+        "assumed",
+        "took {n:blank} to be runners that a book does not price.",
+        quotes.height - priced.height,
+        file,
+    )
     text, form = priced["odds"], reading.get("odds_format")
     # Such sites print 2/1 as 2, and never mix fractions with decimals.
     if not form and text.str.contains(FRACTION).any() and not text.str.contains("[.,]").any():

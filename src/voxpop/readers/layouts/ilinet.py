@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from voxpop.notes import count
 from voxpop.options import ReadOptions
 from voxpop.readers.columns import named_rows, names_in
 from voxpop.readers.sheet import Sheet
@@ -53,10 +52,9 @@ def _rates(sheet: Sheet, log: Log, reading: ReadOptions) -> pl.DataFrame:
     # Newer downloads write an unreported week as zeros.
     reported = (rate != 0) | pl.col("patients").str.contains("[1-9]")
     rates = rows.with_columns(value=pl.when(reported).then(rate)).drop_nulls("value")
-    if missing := rows.height - rates.height:
-        log.note(
-            "assumed", "took {weeks} to be missing.", file, weeks=count(missing, "unreported week")
-        )
+    log.tally(
+        "assumed", "took {n:unreported week} to be missing.", rows.height - rates.height, file
+    )
     log.note(
         "assumed",
         "read the rate as ili, and left out the columns that are published with it.",

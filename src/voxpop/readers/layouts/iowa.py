@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from voxpop.notes import count
 from voxpop.options import ReadOptions
 from voxpop.readers.columns import named_rows, names_in
 from voxpop.readers.sheet import Sheet
@@ -50,14 +49,13 @@ def _prices(sheet: Sheet, log: Log, reading: ReadOptions) -> pl.DataFrame:
         idle=pl.col("units").fill_null(0) == 0, settled=(last & (paid | untraded)).fill_null(False)
     )
     for unwanted, reason in (("idle", "with no trade"), ("settled", "of the final liquidation")):
-        if number := int(rows[unwanted].sum()):
-            log.note(
-                "left out",
-                "left out {rows} {reason}.",
-                sheet.source.name,
-                rows=count(number, "row"),
-                reason=reason,
-            )
+        log.tally(
+            "left out",
+            "left out {n:row} {reason}.",
+            rows[unwanted].sum(),
+            sheet.source.name,
+            reason=reason,
+        )
         rows = rows.filter(~pl.col(unwanted))
     # The exchange's day ends at midnight in Iowa, well into an election night.
     end = (pl.col("date").dt.truncate("1d") + DAY_END).dt.replace_time_zone("America/Chicago")

@@ -9,8 +9,8 @@ from voxpop.options import ReadOptions
 from voxpop.readers.formats.files import PREFLIB_LINE
 from voxpop.readers.sheet import Sheet
 from voxpop.tables.diagnostics import PLACE, Log
+from voxpop.tables.entrants import ranked
 from voxpop.tables.frames import tidy
-from voxpop.tables.rankings import ranked
 from voxpop.tables.schema import TYPES, Frames, complete
 
 NAME = "PrefLib"

@@ -6,7 +6,6 @@ from datetime import timedelta
 
 import polars as pl
 
-from voxpop.notes import count
 from voxpop.options import ReadOptions
 from voxpop.readers.columns import named_rows, names_in
 from voxpop.readers.sheet import Sheet
@@ -39,12 +38,11 @@ def read(sheets: Sequence[Sheet], log: Log, reading: ReadOptions) -> Frames:
     matches = _described(pl.concat(parts, how="diagonal"))
     # Most bookmakers refund a match that was not played to its end, so their odds assume it is.
     played = pl.col("comment").str.contains("(?i)^(comp|full|sched)").fill_null(True)
-    if unfinished := matches.filter(~played).height:
-        log.note(
-            "assumed",
-            "Took {matches} not played out, as by retirement, to be void.",
-            matches=count(unfinished, "match"),
-        )
+    log.tally(
+        "assumed",
+        "Took {n:match} not played out, as by retirement, to be void.",
+        matches.filter(~played).height,
+    )
     tables = {
         "questions": matches.select("question", "title", "options", "closed_at", *_KEPT, PLACE),
         "outcomes": matches.select(

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from voxpop.notes import count
 from voxpop.options import ReadOptions
 from voxpop.readers.columns import checked_rows
 from voxpop.readers.sheet import Sheet
@@ -33,12 +32,7 @@ def read(sheets: Sequence[Sheet], log: Log, reading: ReadOptions) -> Frames:
 def _interest(sheet: Sheet, log: Log, reading: ReadOptions) -> pl.DataFrame:
     rows, text = checked_rows(sheet, log), pl.col(pl.String)
     if slight := sum((column == "<1").sum() for column in rows.select(text)):
-        log.note(
-            "assumed",
-            "read {values} written <1 as 0.5.",
-            sheet.source.name,
-            values=count(int(slight), "value"),
-        )
+        log.note("assumed", "read {n:value} written <1 as 0.5.", sheet.source.name, n=int(slight))
     rows = rows.with_columns(text.replace("<1", "0.5"))
     # The heading of the dates is in the user's language.
     others = [heading for heading in rows.columns[:-1] if not re.match(_TERM, heading)]

@@ -11,8 +11,7 @@ from voxpop.options import ReadOptions
 from voxpop.readers.collected import Collected
 from voxpop.readers.column_report import entries, note_examples
 from voxpop.readers.sheet import Sheet
-from voxpop.readers.telemetry import events_of, players_of
-from voxpop.readers.telemetry.rows import joined_players
+from voxpop.readers.telemetry.rows import events_of, joined_players, players_of
 from voxpop.readers.telemetry.sheets import layout_of
 from voxpop.tables.diagnostics import PLACE, Log, Source
 from voxpop.tables.events import Events

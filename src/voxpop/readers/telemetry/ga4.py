@@ -2,7 +2,6 @@
 
 import polars as pl
 
-from voxpop.notes import some
 from voxpop.readers.sheet import Sheet
 from voxpop.readers.telemetry.nested import decoded, record
 from voxpop.tables.diagnostics import PLACE, Log
@@ -60,7 +59,7 @@ def _spread(lists: pl.Series, log: Log) -> dict[str, pl.Series]:
         log.note(
             "left out",
             "Left out the rarest parameters: {names}.",
-            names=some(keys[MOST_PARAMETERS:].to_list()),
+            names=keys[MOST_PARAMETERS:].to_list(),
         )
     by_key = pairs.partition_by("key", as_dict=True)
     blank = pl.repeat(None, len(lists), dtype=pl.String, eager=True).to_frame("value")

@@ -2,7 +2,6 @@
 
 import polars as pl
 
-from voxpop.notes import count
 from voxpop.readers.sheet import Sheet
 from voxpop.readers.telemetry.nested import decoded, record
 from voxpop.tables.diagnostics import PLACE, Log
@@ -30,12 +29,11 @@ def flattened(rows: pl.DataFrame, log: Log) -> pl.DataFrame:
         pl.col(name).cast(pl.Float64, strict=False) for name in ("client_ts", "arrival")
     )
     wrong = (~(arrived - sent).is_between(-3600, LONGEST_DELAY)).fill_null(False)
-    if wrong_clocks := data.select(wrong.sum()).item():
-        log.note(
-            "assumed",
-            "Dated {events} by arrival, as the device's clock was off.",
-            events=count(wrong_clocks, "event"),
-        )
+    log.tally(
+        "assumed",
+        "Dated {n:event} by arrival, as the device's clock was off.",
+        data.select(wrong.sum()).item(),
+    )
     category, parts = pl.col("category"), pl.col("event_id").str.splitn(":", 2)
     first, rest = parts.struct[0], parts.struct[1]
     bought, amount = category == "business", pl.col("amount")

@@ -7,7 +7,6 @@ from pathlib import Path
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.notes import count
 from voxpop.tables import events
 from voxpop.tables.diagnostics import Log
 from voxpop.tables.schema import TIME
@@ -44,9 +43,7 @@ def scanned(
     if bad or (blanks and log.strict):
         return None
     if blanks:
-        log.note(
-            "left out", "skipped {rows} with no player or no time.", name, rows=count(blanks, "row")
-        )
+        log.note("left out", "skipped {n:row} with no player or no time.", name, n=blanks)
         rows = rows.filter(~blank)
     return rows.with_columns(time.alias("time"), pl.col(pl.Float64).fill_nan(None))
 

@@ -55,8 +55,8 @@ def players_of(
             raise InputError(rule, worded("Name that column with --id."), file=sheet.source.name)
         log.note(
             "assumed",
-            "read as a table of players, since none comes twice. If it is a log, add "
-            '`--column time="{heading}"`.',
+            "read as a table of players, since none comes twice. If it is a log, add `--column "
+            'time="{heading}"`.',
             sheet.source.name,
             heading=named["time"],
         )

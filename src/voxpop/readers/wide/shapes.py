@@ -6,12 +6,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from voxpop.notes import some, worded
+from voxpop.notes import Note, some, worded
 from voxpop.options import ReadOptions
 from voxpop.readers.sheet import MaybeWideError, Sheet
 from voxpop.readers.wide import words
-from voxpop.readers.wide.sample import KEYS, Sample, labels_of, pickers_of, sample_of, with_people
-from voxpop.readers.wide.units import joint_unit, mostly
+from voxpop.readers.wide.sample import (
+    KEYS,
+    Sample,
+    joint_unit,
+    labels_of,
+    mostly,
+    pickers_of,
+    sample_of,
+    with_people,
+)
 from voxpop.tables.frames import as_text
 from voxpop.tables.headings import plain
 
@@ -247,3 +255,50 @@ _SHAPES = {
     "questions": _questions,
     "forecasters": _forecasters,
 }
+
+
+def hint(sheet: Sheet, chosen: Mapping[str, str], *, wide: bool = True) -> Note | None:
+    """Without `wide`, only for a column of probabilities under a heading that we do not know."""
+    if (sample := sample_of(sheet, chosen, {})) is None:
+        return None
+    return (_as_wide(sample) if wide else None) or _as_long(sample)
+
+
+def _as_long(sample: Sample) -> Note | None:
+    found = [heading for heading in sample.numeric if sample.block([heading]).plain_unit()]
+    if len(found) != 1 or "question" not in sample.named:
+        return None
+    return Note(
+        "advice",
+        'If "{heading}" holds forecasts, add `--column probability="{heading}"`.',
+        heading=found[0],
+    )
+
+
+def _as_wide(sample: Sample) -> Note | None:
+    if (asked := list(filter(words.asks_chance, sample.text))) and not sample.numeric:
+        return Note(
+            "advice",
+            "If this is a survey, the answers under {headings} must be numbers, such as 70%.",
+            headings=asked,
+        )
+    if len(pickers := pickers_of(sample)) > len(sample.numeric):
+        return Note(
+            "may be wide",
+            "If {headings} are people's picks, add `--wide forecasters`.",
+            headings=pickers,
+        )
+    if len(sample.numeric) < 2:
+        return None
+    # Most tables of players have counts and amounts that no survey of chances could.
+    people = "forecaster" in sample.named and "question" not in sample.named
+    if people and not all(sample.block([heading]).lies_within(100) for heading in sample.numeric):
+        return None
+    shapes = [f"{s}s" for s in ("question", "forecaster", "outcome") if s not in sample.named]
+    options = " or ".join(worded("`--wide {shape}`", shape=shape) for shape in shapes)
+    facts = {"headings": some(sample.numeric), "shapes": " or ".join(shapes), "options": options}
+    return (
+        Note("may be wide", "If {headings} are {shapes}, add {options}.", **facts)
+        if shapes
+        else None
+    )

@@ -46,9 +46,9 @@ def read_wide(
         passed = f", and passed over {count(blanks, 'blank')}"
         log.note(
             "assumed",
-            "read {columns} as {across} ({names}), with {unit}{scale}.",
+            "read {n:column} as {across} ({names}), with {unit}{scale}.",
             source.name,
-            columns=count(len(columns), "column"),
+            n=len(columns),
             across=wide.across,
             names=some(columns, 2),
             unit=_AS.get(unit, unit),
@@ -69,7 +69,7 @@ def _with_ids(rows: pl.DataFrame, wide: Wide, source: Source, log: Log) -> pl.Da
             "left out",
             "left out {names}, as a summary of other columns.",
             source.name,
-            names=some(summaries),
+            names=summaries,
         )
         source.ignored = [*source.ignored, *summaries]
     displaced = {h: f"{h}_original" for h in rows.columns if h in TYPES and h not in wide.units}
@@ -161,11 +161,11 @@ def _parted(
             "left out",
             "left out {names}, as a summary of other rows.",
             source.name,
-            names=some(summaries),
+            names=summaries,
         )
         long = long.filter(~pl.col(down).is_in(summaries).fill_null(False))
     if results:
-        log.note("assumed", "took {names} to be what happened.", source.name, names=some(results))
+        log.note("assumed", "took {names} to be what happened.", source.name, names=results)
     who = pl.col("forecaster")
     return long.filter(~who.is_in(results)), long.filter(who.is_in(results))
 

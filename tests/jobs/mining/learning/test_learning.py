@@ -5,9 +5,9 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
 from voxpop.jobs.mining.learning import metrics as measures
-from voxpop.jobs.mining.learning.blend import Blend
 from voxpop.jobs.mining.learning.boosted_trees import Forest
 from voxpop.jobs.mining.learning.cases import Cases, as_matrix
+from voxpop.jobs.mining.learning.learner import Blend
 
 
 def test_exported_trees_give_scikit_learns_scores():

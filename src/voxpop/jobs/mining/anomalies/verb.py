@@ -10,12 +10,11 @@ import polars as pl
 from voxpop.errors import InputError
 from voxpop.jobs.mining import parts, traits
 from voxpop.jobs.mining.anomalies import days, page
-from voxpop.jobs.mining.anomalies.scores import LEAD, screen
-from voxpop.jobs.mining.anomalies.signs import of_columns, of_events
+from voxpop.jobs.mining.anomalies.scores import LEAD, of_columns, of_events, screen
 from voxpop.jobs.mining.features import Histories, Plan
 from voxpop.jobs.mining.overview.activity import by_period, days_of
 from voxpop.jobs.mining.telemetry import Telemetry
-from voxpop.notes import Note, count, some
+from voxpop.notes import Notes, some
 from voxpop.options import Options, Source
 from voxpop.pipeline.result import Result
 
@@ -32,21 +31,13 @@ def anomalies(source: Source, **options: Unpack[Options]) -> Result:
     t = Telemetry.of(source, options)
     own = traits.own_traits(t.players, t.notes)
     if flags := [traits.words(name) for name in own if name.startswith(traits.FLAG)]:
-        t.notes.append(
-            Note(
-                "unused",
-                "Did not use {names}, as a yes or no may be a label.",
-                names=some(flags, 8),
-            )
-        )
+        t.notes.add("unused", "Did not use {names:8}, as a yes or no may be a label.", names=flags)
     if own := [name for name in own if name.startswith(traits.COLUMN)]:
         used = some([*map(traits.words, own)], 20)
-        t.notes.append(
-            Note(
-                "assumed",
-                "Scored {used} as quantities. Drop any label or code with --ignore.",
-                used=used,
-            )
+        t.notes.add(
+            "assumed",
+            "Scored {used} as quantities. Drop any label or code with --ignore.",
+            used=used,
         )
     played, daily, plan = None, pl.DataFrame(), None
     if t.events is not None and t.end is not None:
@@ -60,39 +51,28 @@ def anomalies(source: Source, **options: Unpack[Options]) -> Result:
     known = traits.gather(played, t.players, own, t.notes)
     logged = of_events(known, plan) if plan else ()
     table, signs = screen(known["player"], chain(logged, of_columns(known, own)))
-    t.notes.append(
-        Note(
-            "finding",
-            "{number:,} of {players} scored {lead:g} or more. These are leads to check, not proof.",
-            number=len(signs["player"].unique()),
-            players=count(len(table), "player"),
-            lead=LEAD,
-        )
+    t.notes.add(
+        "finding",
+        "{number:,} of {n:player} scored {lead:g} or more. These are leads to check, not proof.",
+        number=len(signs["player"].unique()),
+        n=len(table),
+        lead=LEAD,
     )
     if len(table) < FEWEST_PLAYERS:
-        t.notes.append(
-            Note(
-                "caution",
-                "With under {fewest_players} players, little is known of what is usual.",
-                fewest_players=FEWEST_PLAYERS,
-            )
+        t.notes.add(
+            "caution",
+            "With under {fewest_players} players, little is known of what is usual.",
+            fewest_players=FEWEST_PLAYERS,
         )
     expected = days.expectations(daily)
     unusual = days.unusual(expected)
-    if len(unusual):
-        t.notes.append(
-            Note(
-                "finding",
-                "Found {days}; see `--show days`.",
-                days=count(len(unusual), "unusual day"),
-            )
-        )
+    t.notes.tally("finding", "Found {n:unusual day}; see `--show days`.", len(unusual))
     describe = partial(page.sections, table, signs, unusual, expected)
     return t.result("Anomalies", table, describe, signs=signs, days=unusual, expected=expected)
 
 
 def _of_log(
-    events: pl.LazyFrame, end: datetime, plan: Plan, notes: list[Note]
+    events: pl.LazyFrame, end: datetime, plan: Plan, notes: Notes
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The players' features and each whole day's figures, from one sort of the log."""
 
@@ -105,11 +85,9 @@ def _of_log(
     last = events.select(pl.max("time")).collect(engine="streaming").item()
     whole = days.whole_days(by_period(each_day, "day", "1d"), last)
     if len(whole) < days.FEWEST_DAYS:
-        notes.append(
-            Note(
-                "unused",
-                "Did not look for unusual days, which takes {fewest_days} whole ones.",
-                fewest_days=days.FEWEST_DAYS,
-            )
+        notes.add(
+            "unused",
+            "Did not look for unusual days, which takes {fewest_days} whole ones.",
+            fewest_days=days.FEWEST_DAYS,
         )
     return played.sort("player"), whole

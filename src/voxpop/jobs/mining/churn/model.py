@@ -2,12 +2,11 @@
 
 from dataclasses import asdict, dataclass
 from datetime import datetime
-from pathlib import Path
 from typing import Any, Self
 
 from voxpop.jobs.mining.churn.target import MEASURES, TASKS, Goal
 from voxpop.jobs.mining.features import Plan, describe
-from voxpop.jobs.mining.learning.encoding import Encoding
+from voxpop.jobs.mining.learning.cases import Encoding
 from voxpop.jobs.mining.learning.learner import Learner
 from voxpop.model_files import Format
 
@@ -40,11 +39,7 @@ class Predictor:
         return FORMAT.text(saved)
 
     @classmethod
-    def load(cls, path: Path) -> Self:
-        return FORMAT.load(path, cls._from_json)
-
-    @classmethod
-    def _from_json(cls, saved: dict[str, Any]) -> Self:
+    def from_json(cls, saved: dict[str, Any]) -> Self:
         goal, plan, traits = (
             Goal(**saved["goal"]),
             Plan(**saved["plan"]),

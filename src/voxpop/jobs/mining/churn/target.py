@@ -9,7 +9,7 @@ from voxpop.errors import InputError
 from voxpop.jobs.mining.feature_loops import DAY, HOUR, MINUTE, PAUSE, SECOND
 from voxpop.jobs.mining.features import Histories, payments
 from voxpop.kernels.arrays import FloatArray
-from voxpop.notes import Note, some, worded
+from voxpop.notes import Notes, some, worded
 
 TASKS = ("churn", "convert", "value")
 MEASURES = ("value", "events", "hours")
@@ -89,13 +89,13 @@ class Asked:
     measure: str | None = None
     first: bool = False
 
-    def goal(self, horizon: int, events: pl.LazyFrame, notes: list[Note]) -> Goal:
+    def goal(self, horizon: int, events: pl.LazyFrame, notes: Notes) -> Goal:
         if self.task == "churn":
             return Goal("churn", horizon)
         kinds = events.group_by("event").agg(pl.len(), pl.col("value").count())
         counts = kinds.collect(engine="streaming").sort("len", "event", descending=[True, False])
         names, valued = (t["event"].to_list() for t in (counts, counts.filter(pl.col("value") > 0)))
-        choices = worded("Choose from {names} with --event.", names=some(names, 12))
+        choices = worded("Choose from {names:12} with --event.", names=names)
         event, summed = self.event, self.measure in (None, "value")
         if event is not None and event not in names:
             event = {name.lower(): name for name in names}.get(event.strip().lower())
@@ -113,13 +113,11 @@ class Asked:
                 "These events have no values to sum.", worded("Use `--measure events` or hours.")
             )
         if event is None and summed and len(valued) > 1:
-            notes.append(
-                Note(
-                    "assumed",
-                    "No event is a purchase, so the values of {names} were added up. If they "
-                    "differ in unit, choose one with --event, or use `--measure events` or hours.",
-                    names=some(valued, 6),
-                )
+            notes.add(
+                "assumed",
+                "No event is a purchase, so the values of {names} were added up. If they differ "
+                "in unit, choose one with --event, or use `--measure events` or hours.",
+                names=some(valued, 6),
             )
         return Goal("value", horizon, event, self.measure or ("value" if has_values else "events"))
 

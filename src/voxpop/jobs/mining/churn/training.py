@@ -1,4 +1,4 @@
-"""Learns a goal from a log's own past, tests it forward in time, and predicts for those active."""
+"""Learns a goal from a log's own past, tests it forward in time, and predicts for the present."""
 
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -9,25 +9,77 @@ import polars as pl
 
 from voxpop.errors import InputError
 from voxpop.jobs.mining import feature_loops, parts
-from voxpop.jobs.mining.churn.census import Census, silences
 from voxpop.jobs.mining.churn.model import Predictor, meanings
 from voxpop.jobs.mining.churn.target import Goal, spoken
-from voxpop.jobs.mining.feature_loops import DAY
-from voxpop.jobs.mining.features import Histories, Plan, micros
-from voxpop.jobs.mining.learning.blend import Blend
-from voxpop.jobs.mining.learning.cases import Cases, Link, Matrix, as_matrix
-from voxpop.jobs.mining.learning.encoding import Encoding
-from voxpop.jobs.mining.learning.learner import Learner
+from voxpop.jobs.mining.feature_loops import DAY, HOUR
+from voxpop.jobs.mining.features import CORE, Histories, Plan, micros
+from voxpop.jobs.mining.learning.cases import Cases, Encoding, Link, Matrix, as_matrix
+from voxpop.jobs.mining.learning.learner import Blend, Learner
 from voxpop.jobs.mining.learning.metrics import Trial
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import BoolArray, FloatArray, IntArray
-from voxpop.notes import Note, count, worded
+from voxpop.notes import Notes, count, worded
+
+# A log has ended once it is silent for longer than a night, and than so many players took to come.
+NIGHT, CALLERS = 8 * HOUR, 30
 
 LEAST_PLAYERS = 10
 
 MOST_MOMENTS = 120
 # Past snapshots are sampled down to about so many rows, which read about so many events.
 MOST_ROWS, MOST_TESTED, MOST_READ = 80_000, 20_000, 5e8
+
+
+@dataclass(frozen=True)
+class Census:
+    """The times are microseconds, and the arrays have a value for each player, in no order."""
+
+    first: IntArray
+    last: IntArray
+    events: IntArray
+    changing: list[str]  # The further columns of numbers that change within some player.
+    fixed: list[str]  # The other further columns, which may have been filled in later.
+
+    @classmethod
+    def of(cls, events: pl.LazyFrame) -> Self:
+        schema, time = events.collect_schema(), pl.col("time").dt.epoch("us")
+        further = [name for name in schema if name not in CORE]
+        numbers = [name for name in further if schema[name].is_numeric()]
+        columns = [pl.nth(schema.names().index(name)) for name in numbers]
+        found = (
+            events.group_by("player")
+            .agg(
+                *((c.min() != c.max()).alias(str(place)) for place, c in enumerate(columns)),
+                first=time.min(),
+                last=time.max(),
+                events=pl.len().cast(pl.Int64),
+            )
+            .drop("player")
+            .collect(engine="streaming")
+        )
+        changing = [name for place, name in enumerate(numbers) if found[str(place)].any()]
+        first, last, counts = (found[name].to_numpy() for name in ("first", "last", "events"))
+        return cls(first, last, counts, changing, [n for n in further if n not in changing])
+
+    def covered_until(self, as_of: int, horizon: int) -> int:
+        """`as_of`, unless the log ends well before it: silence then says nothing of the players."""
+        if not ((self.first % DAY).any() or (self.last % DAY).any()):
+            # A date stands for its whole day.
+            return min(-(-as_of // DAY) * DAY, int(self.last.max()) + DAY)
+        latest = np.sort(self.last)[-CALLERS:]
+        usual = min(max(NIGHT, latest[-1] - latest[0]), horizon // 2)
+        return as_of if as_of - latest[-1] <= usual else int(latest[-1]) + 1
+
+
+def silences(events: pl.LazyFrame, least: int) -> list[tuple[int, int]]:
+    """The unusual spells with no event at all, in which everyone would seem to have left."""
+    hours = events.select((pl.col("time").dt.epoch("us") // HOUR).unique())
+    busy = np.sort(hours.collect(engine="streaming").to_series().to_numpy()) * HOUR
+    gaps = np.diff(busy)
+    if not len(gaps):
+        return []
+    long = np.flatnonzero(gaps > max(least, 24 * HOUR, 5 * np.quantile(gaps, 0.9)))
+    return [(int(busy[i]) + HOUR, int(busy[i + 1])) for i in long]
 
 
 @dataclass(frozen=True)
@@ -57,7 +109,7 @@ class Outlook:
     census: Census
     end: int
     seed: int
-    notes: list[Note]
+    notes: Notes
 
     @classmethod
     def of(
@@ -67,19 +119,17 @@ class Outlook:
         as_of: datetime,
         horizon: int,
         seed: int,
-        notes: list[Note],
+        notes: Notes,
     ) -> Self:
         census = Census.of(events)
         end = census.covered_until(micros(as_of), horizon)
         if end < micros(as_of):
-            notes.append(
-                Note(
-                    "caution",
-                    "The log ends at {when}, {silence} before --as-of. Its silence since is not "
-                    "taken for the players', so the prediction is as of its end.",
-                    when=when(end),
-                    silence=spoken(micros(as_of) - end),
-                )
+            notes.add(
+                "caution",
+                "The log ends at {when}, {silence} before --as-of. Its silence since is not taken "
+                "for the players', so the prediction is as of its end.",
+                when=when(end),
+                silence=spoken(micros(as_of) - end),
             )
         return cls(events, players, census, end, seed, notes)
 
@@ -101,16 +151,15 @@ class Outlook:
             )
         link: Link = "logit" if goal.task != "value" else "identity" if past.y.min() < 0 else "log"
         words = meanings(plan, goal, traits)
-        self.notes.append(
-            Note(
-                "method",
-                "Learned from {snapshots} of {players}, {often} from {first} to {last}.",
-                snapshots=count(len(cases), "snapshot"),
-                players=count(cases.groups, "player"),
-                often="sampled" if min(moments.values()) < 1 else "taken",
-                first=when(min(moments)),
-                last=when(max(moments)),
-            )
+        self.notes.add(
+            "method",
+            "Learned from {snapshots:snapshot} of {players:player}, {often} from {first} to "
+            "{last}.",
+            snapshots=len(cases),
+            players=cases.groups,
+            often="sampled" if min(moments.values()) < 1 else "taken",
+            first=when(min(moments)),
+            last=when(max(moments)),
         )
 
         # The test's model knows only the horizons that had ended when its predictions were due.
@@ -118,13 +167,10 @@ class Outlook:
         known, tested = past.moment <= due - goal.horizon, past.moment == due
         trial = None
         if _unlearnable(cases[known], goal) or not _testable(cases, tested):
-            self.notes.append(
-                Note(
-                    "caution",
-                    "The model is untested: a test needs 2.5 horizons of unbroken log, with "
-                    "enough players who differ in what they did. A shorter --horizon may allow "
-                    "one.",
-                )
+            self.notes.add(
+                "caution",
+                "The model is untested: a test needs 2.5 horizons of unbroken log, with enough "
+                "players who differ in what they did. A shorter --horizon may allow one.",
             )
         else:
             taught, test = cases[known], cases[tested]
@@ -161,7 +207,7 @@ class Outlook:
                 "Nothing was learned around such holes." if sound else "This may mislead the model."
             )
             said = "Nobody has an event from {start} to {end}. " + effect
-            self.notes.append(Note("caution", said, start=when(start), end=when(end)))
+            self.notes.add("caution", said, start=when(start), end=when(end))
         return sound or moments
 
     def _take(
@@ -235,12 +281,7 @@ def schedule(census: Census, end: int, horizon: int) -> dict[int, float]:
 
 
 def take(
-    events: pl.LazyFrame,
-    plan: Plan,
-    goal: Goal,
-    end: int,
-    past: dict[int, float],
-    seed: int,
+    events: pl.LazyFrame, plan: Plan, goal: Goal, end: int, past: dict[int, float], seed: int
 ) -> tuple[Snapshots, Snapshots]:
     """Samples at the `past` moments, and everyone active at `end`, whose `y` means nothing."""
 

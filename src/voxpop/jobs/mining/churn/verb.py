@@ -10,11 +10,11 @@ import polars as pl
 
 from voxpop.errors import InputError
 from voxpop.jobs.mining.churn import page
-from voxpop.jobs.mining.churn.model import Predictor
+from voxpop.jobs.mining.churn.model import FORMAT, Predictor
 from voxpop.jobs.mining.churn.target import MEASURES, Asked, spoken
 from voxpop.jobs.mining.churn.training import Outlook, moment_of, when
 from voxpop.jobs.mining.features import Plan, events_of
-from voxpop.jobs.mining.learning.encoding import Encoding, commonest
+from voxpop.jobs.mining.learning.cases import Encoding, commonest
 from voxpop.jobs.mining.learning.learner import METHODS
 from voxpop.jobs.mining.learning.svm import SAMPLING
 from voxpop.jobs.mining.parts import shared_out
@@ -93,7 +93,7 @@ def _predict(source: Source, asked: Asked, method: str, options: PredictingOptio
         raise InputError(
             "Only the default method's models can be saved.", worded("Leave out --method.")
         )
-    saved = None if model is None else Predictor.load(Path(model))
+    saved = None if model is None else FORMAT.load(Path(model), Predictor.from_json)
     if saved is not None:
         changed = named or method != "auto" or (typed is not None and horizon != saved.goal.horizon)
         if changed or not asked.allows(saved.goal):
@@ -126,10 +126,10 @@ def _predict(source: Source, asked: Asked, method: str, options: PredictingOptio
     parts = {"reasons": predictor.learner.ranking(found.weight)}
     summary = Note(
         "method",
-        "This is {question} as of {when}, for the {players} active in the last {horizon}{among}.",
+        "This is {question} as of {when}, for the {n:player} active in the last {horizon}{among}.",
         question=goal.question,
         when=when(outlook.end),
-        players=count(len(table), "player"),
+        n=len(table),
         horizon=spoken(horizon),
         among=" who never had one" * goal.first,
     )
@@ -164,12 +164,10 @@ def _check_fits(saved: Predictor, outlook: Outlook, *, replaying: bool) -> None:
             worded("{learned}, so it knows what came after --as-of.", learned=learned),
             worded("Learn one with that --as-of."),
         )
-    outlook.notes.append(
-        Note("caution", "{learned}, and was not tested on this log.", learned=learned)
-    )
+    outlook.notes.add("caution", "{learned}, and was not tested on this log.", learned=learned)
     if outlook.end - outlook.census.first.min() < 2 * saved.goal.horizon:
-        outlook.notes.append(
-            Note("caution", "This log is short, so every player looks new. Give their whole past.")
+        outlook.notes.add(
+            "caution", "This log is short, so every player looks new. Give their whole past."
         )
 
 
@@ -187,13 +185,11 @@ def with_columns(plan: Plan, outlook: Outlook, named: list[str]) -> tuple[Plan, 
     }
     numbers = [*census.changing, *(name for name in logged if name not in labels)]
     if unused := [name for name in dict.fromkeys([*theirs, *census.fixed]) if name not in chosen]:
-        outlook.notes.append(
-            Note(
-                "unused",
-                "Did not learn from {names}, as a column that was filled in later would leak the "
-                "future. Add any that was known all along with --trait.",
-                names=some(unused, 8),
-            )
+        outlook.notes.add(
+            "unused",
+            "Did not learn from {names:8}, as a column that was filled in later would leak the "
+            "future. Add any that was known all along with --trait.",
+            names=unused,
         )
     traits = Encoding.of([players[name] for name in theirs if name in chosen], outlook.notes)
     return replace(plan, numbers=numbers, labels=labels), traits

@@ -114,10 +114,7 @@ class Trial:
 
     def of_amounts(self, seed: int) -> dict[str, pl.DataFrame]:
         """`validation` and `buckets`."""
-        return {
-            "validation": self._compared(amounts, seed),
-            "buckets": tenths(self.model, self.y),
-        }
+        return {"validation": self._compared(amounts, seed), "buckets": tenths(self.model, self.y)}
 
     def _compared(self, by: Measures, seed: int) -> pl.DataFrame:
         return compared(by, self.model, self.baseline, self.y, self.group, seed)

@@ -35,7 +35,7 @@ class Margin:
         """A Gaussian SVM, and Platt's sigmoid fitted to decision values that are out of sample."""
         from sklearn.linear_model import LogisticRegression
 
-        from voxpop.jobs.mining.svm import IncrementalSVC
+        from voxpop.jobs.mining.svm.classifier import IncrementalSVC
 
         cases = cases[np.random.default_rng(seed).permutation(len(cases))]
         held = cases.folds(4, seed) == 0

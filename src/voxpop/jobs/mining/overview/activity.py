@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from voxpop.jobs.mining.feature_loops import opens
 from voxpop.jobs.mining.features import Histories
-from voxpop.jobs.mining.sessions import opens
 from voxpop.kernels import ragged
 from voxpop.tables.schema import TIME
 

@@ -7,13 +7,13 @@ import polars as pl
 
 from voxpop.errors import InputError
 from voxpop.jobs.mining.features import payments
-from voxpop.jobs.mining.learning.encoding import quantities
+from voxpop.jobs.mining.learning.cases import quantities
 from voxpop.jobs.mining.overview import activity, behaviour, page, rates, retention
 from voxpop.jobs.mining.overview.behaviour import circles
 from voxpop.jobs.mining.overview.digest import Digest, Roles
 from voxpop.jobs.mining.parts import shared_out
 from voxpop.jobs.mining.telemetry import Telemetry
-from voxpop.notes import Note, count, some, worded
+from voxpop.notes import Notes, some, worded
 from voxpop.options import MOST_GROUPS, Options, Source
 from voxpop.pipeline import selection
 from voxpop.pipeline.result import Result
@@ -61,13 +61,11 @@ def overview(
         people = retention.records(digest, telemetry.end, bool(pays))
         measures = [*retention.RETAINED, *_PLAY, *_MONEY * bool(pays)]
         if switched := people["switched"].sum():
-            notes.append(
-                Note(
-                    "caution",
-                    '{players} changed "{by}", and count in the first.',
-                    players=count(int(switched), "player"),
-                    by=by,
-                )
+            notes.add(
+                "caution",
+                '{n:player} changed "{by}", and count in the first.',
+                n=int(switched),
+                by=by,
             )
     if own is not None:
         people, further = _with_table(people, own, by, notes)
@@ -92,17 +90,11 @@ def overview(
     )
 
 
-def _payments(events: pl.LazyFrame, event: str | None, notes: list[Note]) -> list[str]:
+def _payments(events: pl.LazyFrame, event: str | None, notes: Notes) -> list[str]:
     names = events.select("event").unique().collect(engine="streaming")["event"].sort().to_list()
     if event is None:
         if found := payments(names):
-            notes.append(
-                Note(
-                    "assumed",
-                    "Took {names} for payments; --event names another.",
-                    names=some(found),
-                )
-            )
+            notes.add("assumed", "Took {names} for payments; --event names another.", names=found)
         return found
     if event not in names:
         raise InputError(f'There is no event "{event}".', f"The events are {some(names, 12)}.")
@@ -110,7 +102,7 @@ def _payments(events: pl.LazyFrame, event: str | None, notes: list[Note]) -> lis
 
 
 def _with_table(
-    people: pl.DataFrame, own: pl.DataFrame, by: str | None, notes: list[Note]
+    people: pl.DataFrame, own: pl.DataFrame, by: str | None, notes: Notes
 ) -> tuple[pl.DataFrame, list[str]]:
     """With the table's group and country, and its numbers and flags as further measures."""
     taken = {*people.columns, "group", "by", "country"}
@@ -124,13 +116,7 @@ def _with_table(
     columns |= {"by": own[by]} if by in own.columns else {}
     columns |= {"country": own[country]} if country else {}
     if absent := (~own["player"].is_in(people["player"].implode())).sum():
-        notes.append(
-            Note(
-                "left out",
-                "Left out {players} of the table with no events.",
-                players=count(int(absent), "player"),
-            )
-        )
+        notes.add("left out", "Left out {n:player} of the table with no events.", n=int(absent))
     table = pl.DataFrame({"player": own["player"]} | columns)
     return people.drop(columns, strict=False).join(
         table, "player", "left", maintain_order="left"
@@ -154,7 +140,7 @@ def _groups(people: pl.DataFrame, by: str | None) -> pl.Series:
 
 
 def _summary(
-    people: pl.DataFrame, measures: list[str], by: str | None, notes: list[Note]
+    people: pl.DataFrame, measures: list[str], by: str | None, notes: Notes
 ) -> pl.DataFrame:
     table = rates.summary(people, measures, people["group"])
     for name in measures:
@@ -162,19 +148,17 @@ def _summary(
         squares = (column - (column.mean() or 0)) ** 2
         if len(column) >= 100 and (squares > squares.sum() / 2).any():
             who = people.filter(pl.col(name).is_not_null())["player"][squares.arg_max() or 0]
-            notes.append(
-                Note(
-                    "caution",
-                    'Player "{who}" alone makes most of the spread in {name}. See the median, or '
-                    "leave them out with --exclude.",
-                    who=who,
-                    name=name,
-                )
+            notes.add(
+                "caution",
+                'Player "{who}" alone makes most of the spread in {name}. See the median, or '
+                "leave them out with --exclude.",
+                who=who,
+                name=name,
             )
     if by is None:
         return table.drop("group", "error")
     baseline = people["group"].sort()[0]
-    notes.append(Note("method", 'Differences are from the group "{baseline}".', baseline=baseline))
+    notes.add("method", 'Differences are from the group "{baseline}".', baseline=baseline)
     return rates.compared(table, baseline).drop("error").cast({"group": pl.String})
 
 

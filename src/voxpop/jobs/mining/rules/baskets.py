@@ -6,9 +6,9 @@ from typing import Any
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.jobs.mining import sessions
+from voxpop.jobs.mining import feature_loops
 from voxpop.jobs.mining.telemetry import Telemetry
-from voxpop.notes import Note, some, worded
+from voxpop.notes import Notes, some, worded
 from voxpop.options import Options, Source
 from voxpop.pipeline.selection import matching
 from voxpop.readers import expand
@@ -20,10 +20,7 @@ from voxpop.readers.basket_tables import (
     from_flags,
     from_rows,
 )
-from voxpop.readers.baskets import (
-    Baskets,
-    from_column,
-)
+from voxpop.readers.baskets import Baskets, from_column
 from voxpop.readers.choices import ignored_columns
 from voxpop.readers.columns import checked_rows
 from voxpop.tables.diagnostics import PLACE, Log
@@ -39,7 +36,7 @@ def baskets_of(
     item: str | None,
     separator: str | None,
     options: Options,
-    notes: list[Note],
+    notes: Notes,
 ) -> Baskets:
     if isinstance(source, Telemetry):
         return _from_events(source, basket, item, options, notes)
@@ -68,11 +65,7 @@ def files_in(source: Source) -> list[str]:
 
 
 def _from_table(
-    tables: list[pl.DataFrame],
-    basket: str | None,
-    item: str | None,
-    options: Options,
-    notes: list[Note],
+    tables: list[pl.DataFrame], basket: str | None, item: str | None, options: Options, notes: Notes
 ) -> Baskets:
     if len({frozenset(table.columns) for table in tables}) > 1:
         raise InputError("These tables have different columns.", "Give only those of the baskets.")
@@ -81,7 +74,7 @@ def _from_table(
         rows = rows.drop(column_for("ignore", name, rows.columns) or [])
     if where := options.get("where"):
         rows = matching(rows, where)
-        notes.append(Note("unused", "Kept only what matches {where}.", where=where))
+        notes.add("unused", "Kept only what matches {where}.", where=where)
     named = name_events(rows.columns, options.get("columns") or {})
     basket = column_for("basket", basket or options.get("id"), rows.columns) or named.get("player")
     item = column_for("item", item, rows.columns) or named.get("event")
@@ -89,9 +82,7 @@ def _from_table(
     if item in lists or (item is None and len(lists) == 1):
         return from_column(rows[item or lists[0]])
     if (flagged := from_flags(rows)) is not None:
-        notes.append(
-            Note("assumed", "A basket is a row, and each column says whether it holds an item.")
-        )
+        notes.add("assumed", "A basket is a row, and each column says whether it holds an item.")
         return flagged
     others = [name for name in rows.columns if name not in (basket, item)]
     if len(others) == 1 and (basket or item):
@@ -104,23 +95,14 @@ def _from_table(
                 "basket, add `--separator comma` (or semicolon, tab, bar or space)."
             ),
         )
-    notes.append(
-        Note(
-            "assumed",
-            'A basket is the set of "{item}" of one "{basket}".',
-            item=item,
-            basket=basket,
-        )
+    notes.add(
+        "assumed", 'A basket is the set of "{item}" of one "{basket}".', item=item, basket=basket
     )
     return from_rows(rows.lazy(), [basket], item, notes)
 
 
 def _from_events(
-    source: Source,
-    basket: str | None,
-    item: str | None,
-    options: Options,
-    notes: list[Note],
+    source: Source, basket: str | None, item: str | None, options: Options, notes: Notes
 ) -> Baskets:
     telemetry = Telemetry.of(source, options)
     notes += telemetry.notes
@@ -139,11 +121,9 @@ def _from_events(
     keys: Sequence[str] = ["player"]
     if plain(basket or "") == "session":
         own = find("session", headings) or find("session_id", headings)
-        events = events if own else sessions.numbered(events.select({"player", "time", item}))
+        events = events if own else feature_loops.numbered(events.select({"player", "time", item}))
         keys = ["player", own or "session"]
     elif basket is not None:
         keys = [column_for("basket", basket, headings) or basket]
-    notes.append(
-        Note("assumed", 'A basket is the set of "{item}" of one "{key}".', item=item, key=keys[-1])
-    )
+    notes.add("assumed", 'A basket is the set of "{item}" of one "{key}".', item=item, key=keys[-1])
     return from_rows(events, keys, item, notes)

@@ -7,7 +7,7 @@ from voxpop.jobs.mining.rules import page
 from voxpop.jobs.mining.rules.association import MOST_RULES, itemset_table, rule_table
 from voxpop.jobs.mining.rules.baskets import baskets_of, files_in
 from voxpop.jobs.mining.rules.itemsets import chosen_support, frequent, too_many
-from voxpop.notes import Note, count, worded
+from voxpop.notes import Note, Notes, worded
 from voxpop.options import Options, Source, checked
 from voxpop.pipeline.result import Result
 
@@ -37,7 +37,7 @@ def rules(
     """
     checked(options, "mine")
     _check(min_support, min_confidence, max_size)
-    notes: list[Note] = []
+    notes = Notes()
     baskets = baskets_of(source, basket, item, separator, options, notes)
     if not len(baskets):
         raise NothingLeft(
@@ -46,14 +46,12 @@ def rules(
     if min_support is None:
         max_size = max_size or SIZE
         min_support = chosen_support(baskets, max_size)
-        notes.append(
-            Note(
-                "assumed",
-                "Chose `--min-support {min_support:g}` with `--max-size {max_size}`. Given a "
-                "support, itemsets of any size are found.",
-                min_support=min_support,
-                max_size=max_size,
-            )
+        notes.add(
+            "assumed",
+            "Chose `--min-support {min_support:g}` with `--max-size {max_size}`. Given a support, "
+            "itemsets of any size are found.",
+            min_support=min_support,
+            max_size=max_size,
         )
     sets = frequent(baskets, min_support, max_size)
     listed = itemset_table(sets)
@@ -63,12 +61,12 @@ def rules(
     listed = listed.sort("baskets", "size", "itemset", descending=[True, False, False])
     summary = Note(
         "finding",
-        "In {baskets}, found {itemsets} with a support of at least {min_support:g}, and "
-        "{rules} with a confidence of at least {min_confidence:g}.",
-        baskets=count(len(baskets), "basket"),
-        itemsets=count(len(sets), "itemset"),
+        "In {baskets:basket}, found {itemsets:itemset} with a support of at least "
+        "{min_support:g}, and {rules:rule} with a confidence of at least {min_confidence:g}.",
+        baskets=len(baskets),
+        itemsets=len(sets),
         min_support=min_support,
-        rules=count(len(table), "rule"),
+        rules=len(table),
         min_confidence=min_confidence,
     )
     notes.append(summary)
@@ -85,7 +83,7 @@ def rules(
     return Result(
         title="Association rules",
         table=table,
-        notes=tuple(dict.fromkeys(notes)),
+        notes=notes,
         parts={"itemsets": listed},
         inputs=(
             *files_in(source),

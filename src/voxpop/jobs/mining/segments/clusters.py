@@ -1,15 +1,17 @@
 """Segments of players, by k-means on scales that no outlier can stretch."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from voxpop.errors import InputError
 from voxpop.jobs.mining.features import Plan
-from voxpop.jobs.mining.traits import values
+from voxpop.jobs.mining.traits import COLUMN, FLAG, values
 from voxpop.kernels.arrays import FloatArray, IntArray
+from voxpop.model_files import Format
 from voxpop.notes import count
 
 ENGAGEMENT = ("days_active", "play_hours", "sessions_per_day", "session_minutes", "recency_days")
@@ -21,6 +23,8 @@ CLEAR, NEARLY, STABLE = 0.5, 0.9, 0.85
 TAIL, FEWEST = 0.005, 5
 # A player's mix of events starts from this many events of the average mix.
 PRIOR_EVENTS = 20
+
+FORMAT = Format("voxpop-segments", 1, "a model of segments")
 
 
 @dataclass(frozen=True)
@@ -152,3 +156,49 @@ def _axis(table: pl.DataFrame, name: str) -> Axis | None:
     cut = max(int(TAIL * len(placed)), int(len(placed) >= 20))
     low, middle, high = (float(placed[at]) for at in (cut, len(placed) // 2, -1 - cut))
     return replace(axis, low=low, high=high, middle=middle) if high - low > 1e-9 else None
+
+
+@dataclass(frozen=True)
+class Segments:
+    """`plan` is None if they were found in a table of players alone."""
+
+    plan: Plan | None
+    axes: list[Axis]
+    centres: FloatArray
+    names: list[str]
+
+    @property
+    def own(self) -> list[str]:
+        """The traits that come from the table of players."""
+        return [axis.name for axis in self.axes if axis.name.startswith((COLUMN, FLAG))]
+
+    def to_text(self) -> str:
+        saved = {
+            "names": self.names,
+            "plan": self.plan and self.plan.to_json(),
+            "axes": [asdict(axis) for axis in self.axes],
+            "centres": self.centres.tolist(),
+        }
+        return FORMAT.text(saved)
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        model = cls(
+            None if saved["plan"] is None else Plan(**saved["plan"]),
+            [Axis(**axis) for axis in saved["axes"]],
+            np.array(saved["centres"], float),
+            list(map(str, saved["names"])),
+        )
+        if not model._whole():
+            raise ValueError("its centres and scales do not fit together")
+        return model
+
+    def _whole(self) -> bool:
+        known = {*self.own, *(self.plan.names if self.plan else [])}
+        numbers = [[a.unit, a.low, a.high, a.middle, a.weight] for a in self.axes]
+        return bool(
+            self.centres.shape == (len(self.names), len(self.axes))
+            and self.centres.size
+            and np.isfinite(np.append(self.centres, numbers)).all()
+            and all(axis.name in known and axis.unit > 0 for axis in self.axes)
+        )

@@ -34,10 +34,9 @@ def sections(summary: pl.DataFrame, profiles: pl.DataFrame, choice: pl.DataFrame
     if len(choice) < 2:
         return found
     how = worded(
-        "The silhouette is near 1 where segments lie far apart, and near 0 where they "
-        "overlap. Stability is near 1 where two halves of the players give the same segments. "
-        "If some silhouette reaches 0.5, the largest number within a tenth of the best is "
-        "chosen, and else the largest that is stable. None may be under 0.5%. For another, "
-        "use --segments."
+        "The silhouette is near 1 where segments lie far apart, and near 0 where they overlap. "
+        "Stability is near 1 where two halves of the players give the same segments. If some "
+        "silhouette reaches 0.5, the largest number within a tenth of the best is chosen, and "
+        "else the largest that is stable. None may be under 0.5%. For another, use --segments."
     )
     return [*found, Section("Why this many segments", [how], table=choice)]

@@ -14,15 +14,16 @@ from voxpop.jobs.mining.features import Plan, player_features
 from voxpop.jobs.mining.parts import shared_out
 from voxpop.jobs.mining.segments import descriptions, page
 from voxpop.jobs.mining.segments.clusters import (
+    FORMAT,
     MOST_ASKED,
+    Segments,
     chosen_traits,
     coordinates,
     learn,
     nearest,
 )
-from voxpop.jobs.mining.segments.model import Segments
 from voxpop.jobs.mining.telemetry import Telemetry
-from voxpop.notes import Note, some, worded
+from voxpop.notes import Notes, worded
 from voxpop.options import Options, Source
 from voxpop.pipeline.result import Result, check_target, write_text
 
@@ -53,7 +54,7 @@ def segments(
             worded("--segments is {segments}.", segments=segments),
             f"Give a number from 2 to {MOST_ASKED}.",
         )
-    saved = None if model is None else Segments.load(Path(model))
+    saved = None if model is None else FORMAT.load(Path(model), Segments.from_json)
     t = Telemetry.of(source, options)
     t = t if model is None else replace(t, inputs=(*t.inputs, str(model)))
     if save_model is not None:
@@ -83,19 +84,17 @@ def segments(
     return t.result("Segments", table, describe, segments=summary, profiles=profile, choice=choice)
 
 
-def _remark(choice: pl.DataFrame, notes: list[Note]) -> None:
+def _remark(choice: pl.DataFrame, notes: Notes) -> None:
     number, silhouette = choice.filter("chosen").select("segments", "silhouette").row(0)
-    notes.append(
-        Note("finding", "Made {number} segments, which `--show segments` describes.", number=number)
+    notes.add(
+        "finding", "Made {number} segments, which `--show segments` describes.", number=number
     )
     if silhouette < BLURRED:
-        notes.append(
-            Note(
-                "caution",
-                "The segments shade into one another (silhouette {silhouette:.2f}), so take them "
-                "as handy slices and not as distinct kinds of player.",
-                silhouette=silhouette,
-            )
+        notes.add(
+            "caution",
+            "The segments shade into one another (silhouette {silhouette:.2f}), so take them as "
+            "handy slices and not as distinct kinds of player.",
+            silhouette=silhouette,
         )
 
 
@@ -108,13 +107,7 @@ def _known_to(saved: Segments, t: Telemetry) -> pl.DataFrame:
         raise InputError("This model was made from a log of events.", "Give such a log.")
     seen = t.events.select(pl.col("event").cast(pl.String).unique()).collect(engine="streaming")
     if absent := sorted({*saved.plan.kinds} - {*seen["event"]}):
-        t.notes.append(
-            Note(
-                "caution",
-                "The model knows events that this log lacks: {names}.",
-                names=some(absent),
-            )
-        )
+        t.notes.add("caution", "The model knows events that this log lacks: {names}.", names=absent)
     played = player_features(t.events, t.end, saved.plan)
     return traits.gather(played, t.players, saved.own, t.notes)
 

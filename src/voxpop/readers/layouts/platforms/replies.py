@@ -126,8 +126,7 @@ def without(rows: pl.DataFrame, unwanted: pl.Expr, noun: str, why: str, log: Log
 
 
 def note_left_out(number: int, noun: str, why: str, log: Log) -> None:
-    if number:
-        log.note("left out", "Left out {number} {why}.", number=count(number, noun), why=why)
+    log.tally("left out", "Left out {n:{noun}} {why}.", number, noun=noun, why=why)
 
 
 def once(rows: pl.DataFrame, key: list[str], noun: str, log: Log, *best: pl.Expr) -> pl.DataFrame:

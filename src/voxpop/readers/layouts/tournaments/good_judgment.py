@@ -6,8 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from voxpop.options import ReadOptions
-from voxpop.readers.columns import named_rows, names_in
-from voxpop.readers.layouts.tournaments.skipping import without
+from voxpop.readers.columns import named_rows, names_in, without
 from voxpop.readers.sheet import Sheet
 from voxpop.tables.cells import filled
 from voxpop.tables.diagnostics import PLACE, Log

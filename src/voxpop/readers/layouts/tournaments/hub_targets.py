@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from voxpop.notes import count, some
+from voxpop.notes import some
 from voxpop.options import ReadOptions
 from voxpop.readers.columns import checked_rows
 from voxpop.readers.sheet import Sheet
@@ -103,8 +103,8 @@ def results(
     if missed := past.join(found, "question", "anti")["question"].sort().to_list():
         log.note(
             "caution",
-            "The target data has no figure for {tasks}: {names}.",
-            tasks=count(len(missed), "past task"),
+            "The target data has no figure for {n:past task}: {names}.",
+            n=len(missed),
             names=some(missed),
         )
     return found

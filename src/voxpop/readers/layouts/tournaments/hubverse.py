@@ -10,6 +10,7 @@ import polars as pl
 from voxpop.errors import InputError
 from voxpop.notes import some
 from voxpop.options import ReadOptions
+from voxpop.readers.columns import without
 from voxpop.readers.layouts.tournaments.hub_folder import Config, config_of
 from voxpop.readers.layouts.tournaments.hub_targets import (
     TARGET_DATES,
@@ -19,7 +20,6 @@ from voxpop.readers.layouts.tournaments.hub_targets import (
     results,
     wary,
 )
-from voxpop.readers.layouts.tournaments.skipping import without
 from voxpop.readers.sheet import Sheet
 from voxpop.tables.cells import filled
 from voxpop.tables.diagnostics import PLACE, Log
@@ -107,7 +107,7 @@ def _tasks(
         log.note(
             "unused",
             "Did not use {names}, which tasks.json does not list as task ids.",
-            names=some(extra),
+            names=extra,
         )
         ids = [name for name in ids if name in declared]
     made = next((name for name in (config.round_id, *_ROUNDS) if name in ids), None)

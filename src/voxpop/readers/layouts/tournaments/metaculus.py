@@ -7,10 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from voxpop.notes import count
 from voxpop.options import ReadOptions
-from voxpop.readers.columns import named_rows, names_in
-from voxpop.readers.layouts.tournaments.skipping import without
+from voxpop.readers.columns import named_rows, names_in, without
 from voxpop.readers.sheet import Sheet
 from voxpop.tables.cells import filled
 from voxpop.tables.diagnostics import PLACE, Log
@@ -95,12 +93,9 @@ def _rows(sheets: list[Sheet], words: dict[str, str], log: Log) -> pl.DataFrame:
 def _questions(rows: pl.DataFrame, log: Log, reading: ReadOptions) -> pl.DataFrame:
     rows = parse_times(rows, ["planned", "closed", "resolved_at"], log, reading.get("date_order"))
     rows = parse_numbers(rows, "weight", log, reading.get("decimal"))
-    if unweighted := int((rows["weight"] <= 0).sum()):
-        log.note(
-            "assumed",
-            "Gave a weight of 1 to {questions} that had none.",
-            questions=count(unweighted, "question"),
-        )
+    log.tally(
+        "assumed", "Gave a weight of 1 to {n:question} that had none.", (rows["weight"] <= 0).sum()
+    )
     listed = rows["ever"].fill_null(rows["listed"])
     kind = pl.col("type").str.to_lowercase()
     return rows.with_columns(
@@ -135,12 +130,11 @@ def _outcomes(asked: pl.DataFrame, log: Log, reading: ReadOptions) -> pl.DataFra
     )
     lower = result.str.to_lowercase()
     beyond = lower.is_in(["above_upper_bound", "below_lower_bound"])
-    if number := rows.filter(beyond).height:
-        log.note(
-            "assumed",
-            "Took as void {questions} that resolved outside the range.",
-            questions=count(number, "question"),
-        )
+    log.tally(
+        "assumed",
+        "Took as void {n:question} that resolved outside the range.",
+        rows.filter(beyond).height,
+    )
     void = beyond | lower.is_in(["annulled", "ambiguous"])
     numeric = pl.col("type").is_in(["numeric", "discrete"]).fill_null(False)
     label = pl.when(pl.col("type") == "binary").then(lower).when(~numeric).then(result)
