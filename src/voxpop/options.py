@@ -72,10 +72,20 @@ class ReadOptions(TypedDict, total=False):
         Option("UNIT", "Of a wide file: {}.", choices="probabilities percent numbers ranks odds"),
     ]
     odds_format: Annotated[
-        Text, Option("F", "{} (default decimal).", _ODDS, choices="decimal fractional american")
+        Text,
+        Option(
+            "F",
+            "{} (default decimal).",
+            _ODDS,
+            choices="decimal fractional american hong-kong malay indonesian",
+        ),
     ]
     date_order: Annotated[
         Text, Option("ORDER", "{}, for dates such as 03/04/12.", _ALL, choices="dmy mdy")
+    ]
+    weeks: Annotated[
+        Text,
+        Option("W", "{}: the calendar of week numbers such as 202301.", _ALL, choices="iso mmwr"),
     ]
     decimal: Annotated[
         Text, Option("MARK", "{}, for numbers such as 1,234.", _ALL, choices="point comma")

@@ -35,7 +35,7 @@ def _first_line(rows: pl.DataFrame) -> int:
 def entries(sheet: Sheet, others: str = KEPT) -> list[Entry]:
     """A row for each heading. `others` is what became of those that mean nothing to us."""
     source = sheet.source
-    meant = {heading: name for name, heading in source.headings.items()}
+    meant = source.used | {heading: name for name, heading in source.headings.items()}
     meant |= {heading: f"one of the {across}" for heading, across in source.stacked.items()}
     found = {h: meant.get(h, others) for h in sheet.headings if h}
     return [

@@ -14,7 +14,11 @@ from voxpop.tables.headings import plain
 
 def checked_rows(sheet: Sheet, log: Log) -> pl.DataFrame:
     """A sheet's rows. One that runs past the last heading has cells out of place."""
-    rows, lines = sheet.rows(log), set(sheet.overlong)
+    return without_overlong(sheet.rows(log), sheet, log)
+
+
+def without_overlong(rows: pl.DataFrame, sheet: Sheet, log: Log) -> pl.DataFrame:
+    lines = set(sheet.overlong)
     for position in reversed(range(len(sheet.headings))):
         if sheet.headings[position] or not sheet.source.separator:
             break

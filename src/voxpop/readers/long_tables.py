@@ -8,8 +8,9 @@ from voxpop.errors import InputError
 from voxpop.notes import some, worded
 from voxpop.options import ReadOptions
 from voxpop.readers.column_report import note_examples
-from voxpop.readers.columns import checked_rows
+from voxpop.readers.columns import without_overlong
 from voxpop.readers.sheet import NoTableError, Sheet
+from voxpop.tables import ballots, order_books, quotes, trades
 from voxpop.tables.cells import parse
 from voxpop.tables.diagnostics import HEADING, Log, Source
 from voxpop.tables.facts import split
@@ -18,6 +19,15 @@ from voxpop.tables.labels import NO_RESULT, SIDES
 from voxpop.tables.schema import OPINIONS, Frames
 from voxpop.tables.unknown_columns import name_people
 
+# Each may rewrite a sheet's tidy rows, and say anew which heading holds which of our columns.
+_STEPS = (
+    ballots.by_voter,
+    order_books.as_prices,
+    trades.as_filled,
+    quotes.name_odds,
+    quotes.by_line,
+)
+
 
 def read_own(
     sheet: Sheet, role: str | None, chosen: Mapping[str, str], log: Log, reading: ReadOptions
@@ -25,11 +35,14 @@ def read_own(
     """The tables in a sheet. `role` is the table that it was given as, if any."""
     headings = [heading for heading in sheet.headings if heading]
     named = name_columns(headings, chosen, sheet.source.name)
+    rows = sheet.rows(log)
+    for step in _STEPS:
+        rows, named = step(rows, named, sheet.source, log, reading)
     kind = kind_of(named)
     if kind == "outcomes" and "value" not in chosen and plain(named.get("value", "")) == "estimate":
         kind = "estimates"
     if find("name", headings):
-        named = name_people(sheet.rows(Log()), named, role or kind)
+        named = name_people(rows, named, role or kind)
         kind = kind_of(named) if "forecaster" in named else kind or kind_of(named)
     if role == "outcomes" and kind in OPINIONS and "resolution" not in named:
         cause = named.get("forecaster") or named.get(OPINIONS[kind], "")
@@ -44,7 +57,7 @@ def read_own(
         kind = "questions"
     if kind is None:
         raise _no_table(sheet, headings, named)
-    rows = checked_rows(sheet, log)
+    rows = without_overlong(rows, sheet, log)
     if rows.is_empty():
         log.note("caution", "a header, but no rows.", sheet.source.name)
     return tables_of(rows, kind, named, sheet.source, log, reading, sided="outcome" in chosen)

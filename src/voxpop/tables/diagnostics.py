@@ -30,6 +30,12 @@ class Source:
     stacked: dict[str, str] = field(default_factory=dict)
     ignored: list[str] = field(default_factory=list)
     examples: dict[str, tuple[str, str]] = field(default_factory=dict)
+    # What each heading was used as, if it became no column of ours.
+    used: dict[str, str] = field(default_factory=dict)
+
+    def use(self, heading: str, role: str) -> None:
+        """Keeps a column out of the note on those that were not used."""
+        self.used[heading] = role
 
 
 @dataclass

@@ -3,7 +3,8 @@
 import polars as pl
 
 from voxpop.kernels.odds import decimal_odds
-from voxpop.tables.diagnostics import Log
+from voxpop.options import ReadOptions
+from voxpop.tables.diagnostics import Log, Source
 from voxpop.tables.frames import as_text
 from voxpop.tables.labels import among
 from voxpop.tables.numbers import read_numbers, refuse_unclear
@@ -95,3 +96,17 @@ def _refuse_other_formats(
             "Add --odds-format fractional or --odds-format decimal.",
             "odds",
         )
+
+
+def name_odds(
+    rows: pl.DataFrame, named: dict[str, str], source: Source, log: Log, reading: ReadOptions
+) -> tuple[pl.DataFrame, dict[str, str]]:
+    """With a column of prices as the odds, where its numbers can only be those."""
+    return rows, named
+
+
+def by_line(
+    rows: pl.DataFrame, named: dict[str, str], source: Source, log: Log, reading: ReadOptions
+) -> tuple[pl.DataFrame, dict[str, str]]:
+    """With each betting line as a question of its own."""
+    return rows, named

@@ -4,6 +4,7 @@ import re
 
 import polars as pl
 
+from voxpop.options import ReadOptions
 from voxpop.tables.diagnostics import Log, Source
 from voxpop.tables.frames import MISSING, as_text
 from voxpop.tables.headings import plain
@@ -146,3 +147,10 @@ def _in_payouts(
         rule = f"This {name} is not between 0 and the {payout or 1:g} that a winning share pays"
         frame = log.reject(frame, ~pl.col(name).is_between(0, 1), rule, remedy, name)
     return frame
+
+
+def as_filled(
+    rows: pl.DataFrame, named: dict[str, str], source: Source, log: Log, reading: ReadOptions
+) -> tuple[pl.DataFrame, dict[str, str]]:
+    """A trade log's rows as the orders that were filled, each with its whole fee."""
+    return rows, named

@@ -1,0 +1,66 @@
+"""Headings that change what a row means, such as an order's status or a betting line."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from voxpop.tables.headings import plain
+
+
+class Qualifier(NamedTuple):
+    tables: str  # Where it counts; elsewhere it is a further column like any other.
+    headings: str  # The first of these that a file has is taken.
+
+
+QUALIFIERS = {
+    # Only an order that was filled is a trade.
+    "status": Qualifier(
+        "trades",
+        "status order_status trade_status fill_status execution_status tx_status "
+        "transaction_status state order_state success successful is_filled executed",
+    ),
+    "cancelled": Qualifier("trades", "cancelled canceled is_cancelled is_canceled failed is_error"),
+    "filled shares": Qualifier(
+        "trades",
+        "filled filled_shares filled_size filled_quantity filled_qty fill_count size_matched "
+        "shares_filled quantity_filled executed_quantity executed_qty",
+    ),
+    "fee in cents": Qualifier("trades", "fee_cents fees_cents commission_cents"),
+    "fee for the row": Qualifier(
+        "trades",
+        "fee_dollars fees_dollars fee_usd fees_usd fee_usdc fee_paid fees_paid fee_amount fee_cost "
+        "total_fee total_fees trading_fee transaction_fee taker_fee taker_fees",
+    ),
+    "fee per share": Qualifier(
+        "trades", "fee_per_contract fee_per_share fees_per_contract commission_per_contract"
+    ),
+    "fee per share in cents": Qualifier("trades", "fee_per_contract_cents fee_per_share_cents"),
+    "fee rate": Qualifier("trades", "fee_rate fee_percent commission_rate commission_percent"),
+    "fee rate in basis points": Qualifier("trades", "fee_rate_bps fee_bps"),
+    # Each line is a market of its own.
+    "line": Qualifier(
+        "odds prices forecasts",
+        "point line handicap hcap spread point_spread total_line goal_line points total strike",
+    ),
+    # A row stands for this many people.
+    "count": Qualifier(
+        "ballots forecasts estimates",
+        "count votes voters ballots n freq frequency number_of_votes num_votes n_votes vote_count "
+        "number_of_voters num_voters n_voters number_of_ballots num_ballots ballot_count "
+        "respondents multiplicity",
+    ),
+    # Below zero, the item was returned.
+    "quantity": Qualifier("baskets", "quantity qty units count quantity_sold units_sold number"),
+    # The period is not over, so its figure is not yet the whole.
+    "partial": Qualifier("streams", "is_partial partial incomplete is_incomplete partial_week"),
+    "complete": Qualifier("streams", "is_complete complete complete_week"),
+    # When a value, or its revision, came out.
+    "issue": Qualifier(
+        "streams", "issue issued issued_at issue_week report_date reported_at reported_on version"
+    ),
+}
+
+
+def qualifier(role: str, headings: Iterable[str]) -> str | None:
+    """The heading that plays this part, if any. Whoever honours it tells `Source.use`."""
+    free = {plain(heading): heading for heading in [*headings][::-1]}
+    return next(filter(None, (free.get(plain(w)) for w in QUALIFIERS[role].headings.split())), None)
