@@ -25,6 +25,8 @@ Kind = Literal[
     "advice",
     # Later steps act on these.
     "skipped file",
+    "unused columns",
+    "faulty questions",
     "may be wide",
     "unnamed forecaster",
     "overlapping pages",
@@ -87,8 +89,8 @@ def _in_python(command: str, flag: str, value: str | None) -> str:
         return f"{keyword[3:]}=False"
     if flag == "show":
         return f".{value or 'parts'}"
-    if flag == "column" and value:
-        ours, _, theirs = value.partition("=")
+    if flag in ("column", "derive") and value:
+        ours, _, theirs = value.strip("'").partition("=")
         keyword += f"={{{_literal(ours)}: {_literal(theirs)}}}"
     elif flag and value is not None:
         number = re.fullmatch(r"[0-9.]+", value) and flag not in ("ignore", "by", "id")

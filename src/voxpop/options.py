@@ -56,9 +56,21 @@ class ReadOptions(TypedDict, total=False):
         Source, Option("FILE", "Titles, topics, groups, weights, options and closes.", _MINE, list)
     ]
     columns: Annotated[
-        Pairs, Option("OURS=YOURS", "Map a heading, as in forecaster=Name. Repeatable.", _ALL, dict)
+        Pairs,
+        Option(
+            "OURS=YOURS",
+            "Map a heading, as in forecaster=Name or question=year+round. Repeatable.",
+            _ALL,
+            dict,
+        ),
     ]
-    ignore: Annotated[Names, Option("COL", "Drop a column. Repeatable.", _ALL, list)]
+    derive: Annotated[
+        Pairs,
+        Option("NAME=SQL", "Work out a column: 'probability=pct / 100'. Repeatable.", _ALL, dict),
+    ]
+    ignore: Annotated[
+        Names, Option("COL", "Drop a column, or several: 'note*'. Repeatable.", _ALL, list)
+    ]
     wide: Annotated[
         Text,
         Option(
@@ -159,8 +171,16 @@ class _Extracting(TypedDict, total=False):
 class _Selecting(TypedDict, total=False):
     """Which rows are used."""
 
-    where: Annotated[Text, Option("SQL", "Keep what matches, as in \"topic = 'sport'\".", _MINE)]
-    exclude: Annotated[Source, Option("FILE", "Leave out these accounts.", _MINE)]
+    where: Annotated[Text, Option("SQL", "Keep what matches, as in \"topic = 'sport'\".", _ALL)]
+    exclude: Annotated[
+        Source,
+        Option(
+            "FILE",
+            "Leave out these accounts.",
+            _ALL,
+            help_in=dict.fromkeys(("fuse", "simulate"), "Leave out these streams or regions."),
+        ),
+    ]
     as_of: Annotated[
         Moment | None, Option("TIME", "Hide everything that came later.", _MINE | {"fuse"})
     ]
@@ -206,6 +226,11 @@ def checked(options: Mapping[str, Any], command: str = "report") -> Options:
             + ", ".join(sorted(known))
         )
     given = {name: value for name, value in options.items() if value is not None}
+    # Python may give pairs and lists as the command line does.
+    for name in given.keys() & {"columns", "derive"}:
+        given[name] = _pairs(name, given[name])
+    if isinstance(given.get("ignore"), str):
+        given["ignore"] = [given["ignore"]]
     for name, value in given.items():
         option = OPTIONS[name]
         if option.choices and value not in (choices := option.choices.split()):
@@ -217,6 +242,24 @@ def checked(options: Mapping[str, Any], command: str = "report") -> Options:
     if (seed := given.get("seed", 0)) < 0:
         raise InputError(f"The seed is {seed}.", "Give a whole number from 0 up.")
     return cast(Options, given)
+
+
+def _pairs(name: str, given: Mapping[str, str] | str | Sequence[str]) -> dict[str, str]:
+    if isinstance(given, Mapping):
+        return dict(given)
+    pairs = [text.partition("=") for text in ([given] if isinstance(given, str) else given)]
+    for ours, sign, yours in pairs:
+        if not (ours and sign and yours):
+            example = "`--derive p=pct/100`" if name == "derive" else "`--column forecaster=Name`"
+            raise InputError(
+                worded(
+                    '--{name} "{text}" is not a pair.',
+                    name=name.removesuffix("s"),
+                    text=ours + sign + yours,
+                ),
+                worded("Write our name and then yours, as in " + example + "."),
+            )
+    return {ours.strip(): yours for ours, _, yours in pairs}
 
 
 def only_for(command: str, options: Options, data: str) -> Options:
@@ -234,4 +277,4 @@ def for_reading(options: Mapping[str, Any]) -> ReadOptions:
 
 def after_reading(options: Options) -> Options:
     """The options for `Data` that has had its further files and its ignored columns already."""
-    return options | Options(outcomes=None, questions=None, ignore=(), wide=None)
+    return options | Options(outcomes=None, questions=None, derive=None, ignore=(), wide=None)

@@ -99,7 +99,7 @@ def test_one_file_may_hold_forecasts_results_and_questions(write):
     assert data.forecasts.table.columns[5:] == ["mood"]
     assert data.outcomes.table["question", "outcome"].rows() == [("q", "yes")]
     assert data.questions.table["topic"].to_list() == ["sport", "art"]
-    assert data.notes == ()
+    assert data.notes == ('Did not use 1 column: "mood".',)
 
 
 @pytest.mark.parametrize("results", [("1", "0"), ("Yes", "no"), ("no", ""), ("0", "0")])

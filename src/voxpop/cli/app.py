@@ -13,6 +13,7 @@ import voxpop
 from voxpop.cli import options
 from voxpop.cli.printing import deliver
 from voxpop.notes import on_command_line
+from voxpop.options import checked
 
 PANELS = {
     "Start here": "demo check report",
@@ -72,7 +73,7 @@ def mine_command(declared: Command) -> Command:
 def _calling(declared: Command, verb: str) -> Command:
     def run(files: options.Files, *, output: options.Output = None, **given: Any) -> None:
         show = given.pop("show", None)
-        given = {name: value for name, value in given.items() if value is not None}
+        given = options.keywords(given)
         saved = given.get("save_model")
         deliver(lambda: attrgetter(verb)(voxpop)(files, **given), output, show, saved)
 
@@ -90,8 +91,8 @@ def _with_shared(function: Command, name: str) -> Command:
     @wraps(function)
     def run(**given: Any) -> None:
         with on_command_line():
-            common = options.keywords({option.name: given.pop(option.name) for option in shared})
-            function(**given, **common)
+            common = {option.name: given.pop(option.name) for option in shared}
+            function(**given, **checked(common, name))
 
     run.__signature__ = signature.replace(parameters=[*own, *shared])  # type: ignore[attr-defined]
     run.__annotations__ = {option.name: option.annotation for option in (*own, *shared)}

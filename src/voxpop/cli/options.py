@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 import typer
 
-from voxpop.errors import InputError
 from voxpop.notes import KEYWORDS
 from voxpop.options import OPTIONS, PANELS, taken_by
 
@@ -50,20 +49,5 @@ def parameters(command: str) -> list[Parameter]:
 
 
 def keywords(given: dict[str, Any]) -> dict[str, Any]:
-    """The options that were given, as the verbs take them."""
-    return {
-        name: _pairs(name, value) if name in OPTIONS and OPTIONS[name].type is dict else value
-        for name, value in given.items()
-        if value is not None
-    }
-
-
-def _pairs(name: str, texts: list[str]) -> dict[str, str]:
-    pairs = [text.partition("=") for text in texts]
-    for ours, sign, yours in pairs:
-        if not (ours and sign and yours):
-            raise InputError(
-                f'{_flag(name)} "{ours}{sign}{yours}" is not a pair.',
-                "Write our name and then yours, as in --column forecaster=Name.",
-            )
-    return {ours: yours for ours, _, yours in pairs}
+    """The options that were given."""
+    return {name: value for name, value in given.items() if value is not None}

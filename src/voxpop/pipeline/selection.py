@@ -1,33 +1,26 @@
 """What the options for selecting let a verb see of any table."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 import polars as pl
 
 from voxpop.errors import InputError, NothingLeft
-from voxpop.notes import Note, Notes, listed_names, some, worded
+from voxpop.notes import Note, Notes, added_up, listed_names, worded
 from voxpop.options import Options, Source
-from voxpop.readers import read_frame
-from voxpop.tables import Data, parse_time
+from voxpop.readers.column_report import mark_used
+from voxpop.readers.reading import accounts, pending
+from voxpop.tables import Data, parse_time, sql
 from voxpop.timeline import cutoffs
 from voxpop.timeline.cutoffs import FORECAST
 from voxpop.timeline.record import (
-    as_numbers,
     distinct,
-    heading,
     question_record,
     with_facts,
     with_year,
 )
 from voxpop.tradelog.arrays import mark_tainted
-
-ACCOUNT_HEADINGS = ("forecaster", "player", "user", "account")
-_WANTED = "_wanted"
-Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
 
 @dataclass(frozen=True)
@@ -82,12 +75,16 @@ class Selection:
                 worded("Add time and resolved_at columns, or leave --as-of out."),
             )
         notes = Notes(data.notes)
+        mark_used(
+            notes, [*listed_names(options.get("facts")), *sql.names_in(options.get("where") or "1")]
+        )
         outcomes = cutoffs.known_outcomes(ended, as_of, notes)
         ids = pl.concat([ended["question"].clear(), *(distinct(t["question"]) for t in tables)])
         record = question_record(ids, data.questions.table, outcomes)
         record = with_facts(record, listed_names(options.get("facts")))
         excluded = Excluded.of(options["exclude"]) if "exclude" in options else None
-        where, seed = options.get("where"), options.get("seed", 0)
+        known = ["year", *record.columns, *(name for table in tables for name in table.columns)]
+        where, seed = pending(data, options.get("where"), known), options.get("seed", 0)
         return cls(record, outcomes, where, excluded, as_of, since, lead, stale, seed, notes)
 
     def apply(self, rows: pl.DataFrame, *, after_close: bool = False) -> pl.DataFrame:
@@ -144,95 +141,20 @@ def _whole_matches(
     """The whole forecasts that have a row for which the SQL expression holds."""
     record = with_year(record, rows)
     known = [*rows.columns, *(name for name in record.columns if name not in rows.columns)]
-    used = set(columns_of(where, known).values())
+    used = set(sql.columns_of(where, known).values())
     own = [name for name in used if name in rows.columns and name != "question"]
     asked = record.select("question", *sorted(used.difference(own, ["question"])))
     frame = rows.select("question", *own).join(asked, "question", "left", maintain_order="left")
-    marked = rows.with_columns(_marked(frame, where)[_WANTED].fill_null(False))
+    marked = rows.with_columns(_wanted=sql.matches(frame, where))
     # Each trade stands alone, but the rows of a forecast stay together.
     whole = set(own) - set(FORECAST) and "price_after" not in rows.columns
-    test = pl.col(_WANTED).any().over(FORECAST) if whole else pl.col(_WANTED)
-    kept = marked.filter(test).drop(_WANTED)
-    notes.add("left out", "Left out {n:row} by --where.", n=len(rows) - len(kept))
+    test = pl.col("_wanted").any().over(FORECAST) if whole else pl.col("_wanted")
+    kept = marked.filter(test).drop("_wanted")
+    # Reading may have left some out already.
+    note = Note("left out", "Left out {n:row} by --where.", n=len(rows) - len(kept))
+    earlier = [other for other in notes if other.template == note.template]
+    notes[:] = [*(other for other in notes if other not in earlier), *added_up([earlier, [note]])]
     return kept
-
-
-def matching(rows: Frame, where: str) -> Frame:
-    """The rows for which a SQL expression holds."""
-    return _marked(rows, where).filter(_WANTED).drop(_WANTED)
-
-
-def _marked(rows: Frame, where: str) -> Frame:
-    """The rows, with the expression's value. A lazy frame is tried on its first rows."""
-    types = rows.collect_schema()
-    spelled = columns_of(where, types.names())
-    given = {name: f"_given {name}" for name in spelled.values()}
-
-    def queried(*numbers: pl.Series) -> Frame:
-        query = (
-            rows.lazy()
-            .with_columns(*numbers, **{copy: pl.col(name) for name, copy in given.items()})
-            .with_columns(pl.col(ours).alias(theirs) for theirs, ours in spelled.items())
-            .with_columns(
-                pl.col(name).dt.replace_time_zone(None)
-                for name in spelled
-                if types[spelled[name]] == pl.Datetime
-            )
-            # Unlike a bare expression, a query knows the types, and reads '2024-05-01' as a time.
-            .sql(f"SELECT *, ({where}\n) AS {_WANTED} FROM self")
-            .select(*(pl.col(given.get(name, name)).alias(name) for name in types), _WANTED)
-        )
-        tried = (query.head(1000) if isinstance(rows, pl.LazyFrame) else query).collect()
-        if tried[_WANTED].dtype != pl.Boolean:
-            raise InputError(
-                worded("`--where {where}` is not true or false.", where=where),
-                "Write a test, such as a = 'b'.",
-            )
-        return query if isinstance(rows, pl.LazyFrame) else tried
-
-    with suppress(pl.exceptions.PolarsError):
-        return queried()
-    # Further columns are read as text, so one that is compared with a number is converted.
-    names = [
-        n for n in given if types[n] == pl.String and n not in ("question", "forecaster", "player")
-    ]
-    text = rows.lazy().select(names).collect()
-    try:
-        return queried(*(found for n in names if (found := as_numbers(text, n)) is not None))
-    except pl.exceptions.PolarsError as error:
-        raise _unusable(where, error) from None
-
-
-def columns_of(where: str, known: list[str]) -> dict[str, str]:
-    """The column that each name in a SQL expression means."""
-    try:
-        test = pl.sql_expr(where)
-    except pl.exceptions.PolarsError as error:
-        raise _unusable(where, error) from None
-    spelled = {name: heading(name, known) for name in test.meta.root_names()}
-    if missing := sorted(set(spelled.values()).difference(known)):
-        raise InputError(
-            worded("--where names {names}, which is not a column.", names=some(missing)),
-            f"The columns are {', '.join(known)}. Text goes in single quotes.",
-        )
-    return spelled
-
-
-def accounts(source: Source) -> pl.Series:
-    """The names in a file, a frame or a list."""
-    if isinstance(source, list | tuple | set):
-        return pl.Series([str(name) for name in source], dtype=pl.String).unique()
-    frame = read_frame(source)
-    headings = [name for name in frame.columns if name.lower() in ACCOUNT_HEADINGS]
-    if not headings and frame.width > 1:
-        raise InputError(
-            "The accounts to exclude have no column named forecaster.",
-            "Name it so, or give one account to a line.",
-            file=str(source) if isinstance(source, str | Path) else None,
-        )
-    # A bare list has no heading, so its first line is an account too.
-    names = frame[headings[0]] if headings else pl.Series([frame.columns[0], *frame[:, 0]])
-    return names.drop_nulls().unique()
 
 
 def _without_accounts(rows: pl.DataFrame, excluded: Excluded, notes: Notes) -> pl.DataFrame:
@@ -250,11 +172,3 @@ def _without_accounts(rows: pl.DataFrame, excluded: Excluded, notes: Notes) -> p
         *absent,
     ]
     return kept
-
-
-def _unusable(where: str, error: Exception) -> InputError:
-    reason = str(error).partition("\n")[0].rstrip(".")
-    return InputError(
-        worded("Cannot apply `--where {where}` ({reason}).", where=where, reason=reason),
-        "Write a SQL test, such as \"topic = 'sport' AND weight > 1\".",
-    )

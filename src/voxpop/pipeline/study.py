@@ -13,11 +13,12 @@ from voxpop import progress
 from voxpop.errors import InputError
 from voxpop.kernels.arrays import BoolArray
 from voxpop.notes import Notes, some, worded
-from voxpop.options import MOST_GROUPS, Options, Source, checked, for_reading
+from voxpop.options import MOST_GROUPS, Options, Source, checked
 from voxpop.pipeline.selection import Selection
 from voxpop.pipeline.to_forecasts import crowd_rows
-from voxpop.readers import read
+from voxpop.readers.column_report import mark_used
 from voxpop.readers.formats.paths import is_path, listed
+from voxpop.readers.reading import read_for
 from voxpop.tables import Data
 from voxpop.tables.schema import TIME
 from voxpop.timeline.assemble import assemble
@@ -38,7 +39,7 @@ class Study:
     def read(cls, source: Source, options: Options, data: Data | None = None) -> Self:
         """With no rows, for a verb that needs no forecasts. `data` is the source, if it is read."""
         options = checked(options)
-        data = data or read(source, **for_reading(options))
+        data = data or read_for(source, options)
         progress.say("Choosing the usable forecasts")
         inputs = input_files(source, options, data)
         return cls(data, Selection.of(data, options), pl.DataFrame(), inputs)
@@ -48,7 +49,12 @@ class Study:
         cls, source: Source, options: Options, *, any_stage: bool = False, data: Data | None = None
     ) -> Self:
         study = cls.read(source, options, data)
-        rows = crowd_rows(study.data, checked(options), study.selection, any_stage=any_stage)
+        rows = crowd_rows(
+            study.data,
+            checked({**study.data.options, **checked(options)}),
+            study.selection,
+            any_stage=any_stage,
+        )
         return replace(study, rows=rows)
 
     @property
@@ -137,6 +143,7 @@ class Study:
         if by is None:
             yield pl.DataFrame(), np.ones(len(panel.who), bool)
             return
+        mark_used(self.notes, [by])
         values = self._values(
             panel, heading(by, [*panel.questions.columns, *self.rows.columns])
         ).alias(by)

@@ -1,25 +1,37 @@
-"""The columns that the user chose or left out."""
+"""What the user said of a sheet's columns and rows. All of it is applied before any check."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from voxpop.errors import InputError
 from voxpop.notes import some, worded
-from voxpop.options import ReadOptions
+from voxpop.options import ReadOptions, for_reading
+from voxpop.readers.formats.open import Input
+from voxpop.readers.row_filter import RowFilter, about_questions, named_columns
+from voxpop.readers.settings import ROLES, Settings, merged
 from voxpop.readers.sheet import Sheet
-from voxpop.tables import events, streams
+from voxpop.tables import events, sql, streams
 from voxpop.tables.diagnostics import Log
-from voxpop.tables.headings import find
-from voxpop.tables.schema import TYPES
+from voxpop.tables.frames import as_text, tidy
+from voxpop.tables.headings import find, plain
+from voxpop.tables.schema import COLUMNS, TYPES
 
 _NAMES = (*(TYPES | streams.SCHEMA | events.SCHEMA), "ballot")
+_PLACES = ("file", "folder")
 
 
 def chosen_columns(columns: Mapping[str, str] | None) -> dict[str, str]:
-    return {name.strip().lower(): heading for name, heading in (columns or {}).items()}
+    chosen = {name.strip().lower(): heading for name, heading in (columns or {}).items()}
+    if unknown := [name for name in chosen if name not in _NAMES]:
+        rule = worded("--column does not take {names}.", names=unknown)
+        raise InputError(rule, f"Before the = goes one of {', '.join(_NAMES)}.")
+    return chosen
 
 
 def ignored_columns(ignore: Iterable[str] | None) -> list[str]:
@@ -28,48 +40,187 @@ def ignored_columns(ignore: Iterable[str] | None) -> list[str]:
 
 @dataclass
 class Choices:
-    """`chosen` gives the heading for one of our names. All headings that were met are kept."""
+    """The options of one reading. Each must find its column in some sheet, or it is a slip."""
 
-    chosen: dict[str, str]
-    ignored: list[str]
+    reading: ReadOptions
+    log: Log
+    rows: RowFilter = field(default_factory=RowFilter)
+    # Options of voxpop.toml that count only once the tables are read, such as a payout.
+    later: dict[str, Any] = field(default_factory=dict)
     _headings: dict[str, None] = field(default_factory=dict)
+    _settings: dict[Path, Settings | None] = field(default_factory=dict)
+    _wanted: dict[tuple[str, str], str | None] = field(default_factory=dict)
+    _met: set[tuple[str, str]] = field(default_factory=set)
 
-    @classmethod
-    def of(cls, reading: ReadOptions) -> Self:
-        chosen = chosen_columns(reading.get("columns"))
-        if unknown := [name for name in chosen if name not in _NAMES]:
-            rule = worded("--column does not take {names}.", names=unknown)
-            raise InputError(rule, f"Before the = goes one of {', '.join(_NAMES)}.")
-        return cls(chosen, ignored_columns(reading.get("ignore")))
+    def __post_init__(self) -> None:
+        self.reading = self._expected(self.reading)
 
-    def unwanted(self, headings: list[str]) -> list[str]:
-        self._headings |= dict.fromkeys(filter(None, headings))
-        return [found for name in self.ignored if (found := find(name, headings))]
+    @property
+    def chosen(self) -> dict[str, str]:
+        return dict(self.reading.get("columns") or {})
+
+    def roles(self, inputs: Iterable[Input]) -> dict[str, Any]:
+        """The sources of outcomes and of questions: as given, or else as voxpop.toml names them."""
+        kept = [self._kept(each.path) for each in inputs if each.path]
+        found = {
+            role: sorted({f for options in kept for f in options.get(role, ())}) for role in ROLES
+        }
+        given: dict[str, Any] = dict(self.reading)
+        return {role: given.get(role, found[role]) for role in ROLES}
+
+    def of(self, file: Input) -> ReadOptions:
+        """The options for one file. Those that were given win over those kept beside it."""
+        kept = self._kept(file.path) if file.path else {}
+        if not kept:
+            return self.reading
+        both: ReadOptions = merged(for_reading(kept), self.reading)
+        # Where only some of a folder's files are named, an option may be meant for the others.
+        return (
+            both | {"columns": chosen_columns(both["columns"])}
+            if file.named
+            else self._expected(both)
+        )
+
+    def known(self, file: Input) -> set[str]:
+        """The headings that the options name, which help to find a file's header."""
+        texts = [*(self.of(file).get("columns") or {}).values()]
+        return {plain(part) for text in texts for part in (text, *text.split("+"))}
+
+    def rewrites(self, file: Input) -> bool:
+        """Whether a file must be prepared as a sheet, and so cannot be left on disk."""
+        keys = any("+" in key or key.lower() in _PLACES for key in self.chosen.values())
+        return bool(
+            keys
+            or self.reading.get("derive")
+            or self.rows.tests
+            or self.of(file) is not self.reading
+        )
+
+    def prepared(self, sheet: Sheet, file: Input) -> Sheet:
+        """With its derived columns and its keys, and without the rows and columns not wanted."""
+        sheet = replace(sheet, reading=self.of(file))
+        self._headings |= dict.fromkeys(filter(None, sheet.headings))
+        derived = sheet.reading.get("derive") or {}
+        for name, expression in derived.items():
+            if cells := self._cells(sheet, file, name, sql.names_in(expression, "derive")):
+                values = sql.evaluated(
+                    expression, cells[0], len(sheet.lines), sheet.reading, "derive"
+                )
+                sheet = self._with(sheet, name, values, cells[1], ("derive", expression))
+        for name, key in sheet.chosen.items():
+            parts = [part.strip() for part in key.split("+")]
+            # A heading that really holds a plus sign wins.
+            cells = None if key in sheet.headings else self._cells(sheet, file, name, parts)
+            if cells and (len(parts) > 1 or not cells[1]):
+                sheet = self._with(sheet, key, _joined(name, cells[0]), cells[1], ("column", key))
+        kept = self._kept(file.path) if file.path else {}
+        sheet = self.rows.applied(sheet, file, kept.get("where"))
+        return self.without_ignored(sheet)
 
     def without_ignored(self, sheet: Sheet) -> Sheet:
-        if not (unwanted := self.unwanted(sheet.headings)):
-            return sheet
-        sheet.source.ignored = unwanted
-        kept = [i for i, heading in enumerate(sheet.headings) if heading not in unwanted]
-        headings = [sheet.headings[i] for i in kept]
-        return replace(sheet, headings=headings, cells=sheet.cells[:, kept])
+        reading = sheet.reading or self.reading
+        spared = [*(reading.get("columns") or {}).values(), *(reading.get("derive") or ())]
+        if "*" in (ignored := ignored_columns(reading.get("ignore"))):
+            spared += named_columns(sheet).values()
+        sheet.source.ignored = self.unwanted(sheet.headings, ignored, spared)
+        return sheet.without(sheet.source.ignored) if sheet.source.ignored else sheet
 
     def without_ignored_streams(self, rows: pl.DataFrame) -> pl.DataFrame:
         """In a long table, --ignore names a stream."""
-        names = rows["stream"].unique().sort().to_list() if self.ignored else []
-        return rows.filter(~pl.col("stream").is_in(self.unwanted(names)))
+        ignored = [name for option, name in self._wanted if option == "ignore" and name != "*"]
+        names = rows["stream"].unique().sort().to_list() if ignored else []
+        return rows.filter(~pl.col("stream").is_in(self.unwanted(names, ignored)))
 
-    def check_used(
-        self, log: Log, flags: Mapping[str, str], *, regions_built_in: bool = False
-    ) -> None:
+    def unwanted(
+        self, headings: list[str], ignored: list[str] | None = None, spared: Sequence[str] = ()
+    ) -> list[str]:
+        """The headings that --ignore names. A wildcard passes over those that are `spared`."""
+        self._headings |= dict.fromkeys(filter(None, headings))
+        unwanted: list[str] = []
+        for name in ignored_columns(self.reading.get("ignore")) if ignored is None else ignored:
+            if re.search(r"[*?]", name) and name not in headings:
+                pattern = name.casefold().replace("[", "[[]")
+                found = [h for h in headings if h and fnmatchcase(h.casefold(), pattern)]
+                unwanted += [heading for heading in found if not find(heading, spared)]
+            else:
+                unwanted += (found := [*filter(None, [find(name, headings)])])
+            self._met |= {("ignore", name)} if found else set()
+        return list(dict.fromkeys(unwanted))
+
+    def check_used(self, flags: Mapping[str, str], *, regions_built_in: bool = False) -> None:
         """`flags` are the options besides --column by which some of our names were chosen."""
         headings = list(self._headings)
         # Publishers' files and tables read before have regions under no heading of the user's.
-        built_in = {"region"} if regions_built_in or "region" in headings else set()
-        wanted = [(flags.get(n, "column"), h) for n, h in self.chosen.items() if n not in built_in]
-        for option, heading in (*wanted, *(("ignore", heading) for heading in self.ignored)):
-            if headings and find(heading, headings) is None:
-                log.fail(no_such_column(option, heading, headings))
+        built_in = regions_built_in or "region" in headings
+        for (option, text), ours in self._wanted.items() if headings else ():
+            if (option, text) in self._met or (ours == "region" and built_in):
+                continue
+            if option == "column" and "+" not in text and find(text, headings):
+                continue
+            names = sql.names_in(text, option) if option == "derive" else text.split("+")
+            absent = (name for name in names if not find(name, [*headings, *_PLACES]))
+            name = next(absent, None) if option != "ignore" else text
+            self.log.fail(no_such_column(flags.get(ours or "", option), name or text, headings))
+        self.rows.check_used(headings)
+
+    def _expected(self, reading: ReadOptions) -> ReadOptions:
+        chosen = chosen_columns(reading.get("columns"))
+        self._wanted |= {("column", text): name for name, text in chosen.items()}
+        self._wanted |= {("derive", text): None for text in (reading.get("derive") or {}).values()}
+        self._wanted |= {("ignore", name): None for name in ignored_columns(reading.get("ignore"))}
+        return reading | {"columns": chosen}
+
+    def _kept(self, file: Path) -> dict[str, Any]:
+        if file.parent not in self._settings:
+            self._settings[file.parent] = Settings.near(file.parent)
+        if not (settings := self._settings[file.parent]) or not (kept := settings.of(file)):
+            return {}
+        self.log.note("assumed", "took its options for reading.", str(settings.path))
+        self.later |= {name: kept[name] for name in ("payout", "factor", "exclude") if name in kept}
+        return kept
+
+    def _cells(
+        self, sheet: Sheet, file: Input, ours: str, names: list[str]
+    ) -> tuple[dict[str, pl.Series], list[str]] | None:
+        """The column for each name and the headings that they came from, if the sheet has all."""
+        found = {name: find(name, sheet.headings) for name in names}
+        places = file.places(sheet)
+        if any(not heading and name.lower() not in places for name, heading in found.items()):
+            return None
+        own = [heading for heading in found.values() if heading]
+        # Results do not become forecasts because a file's name or a constant would fit them too.
+        if not own and about_questions(sheet, file.role, surely=True):
+            fits = ours in (*COLUMNS["questions"], *COLUMNS["outcomes"])
+            if not fits or ours in named_columns(replace(sheet, reading={})):
+                return None
+        cells = {
+            name: sheet.column(heading) if heading else places[name.lower()]
+            for name, heading in found.items()
+        }
+        return cells, own
+
+    def _with(
+        self, sheet: Sheet, heading: str, cells: pl.Series, parts: list[str], by: tuple[str, str]
+    ) -> Sheet:
+        for part in parts:
+            sheet.source.use(part, f"part of {heading}")
+        self._met.add(by)
+        self._headings[heading] = None
+        return sheet.without([h for h in parts if plain(h) == plain(heading)]).with_column(
+            heading, cells
+        )
+
+
+def _joined(name: str, parts: dict[str, pl.Series]) -> pl.Series:
+    """A key of several columns. The parts of a time are joined as a time is written."""
+    text = tidy(pl.DataFrame({str(i): as_text(cells) for i, cells in enumerate(parts.values())}))
+    cells, mark = pl.all().fill_null(""), " / "
+    if len(parts) > 1 and (TYPES.get(name) == TYPES["time"] or name == "available_at"):
+        numbers = all(column.str.contains(r"^[0-9]{1,4}$").all() for column in text)
+        weeks = any("week" in plain(heading) for heading in parts)
+        cells, mark = (cells.str.zfill(2), "" if weeks else "-") if numbers else (cells, " ")
+    filled = pl.any_horizontal(pl.all().is_not_null())
+    return text.select(pl.when(filled).then(pl.concat_str(cells, separator=mark))).to_series()
 
 
 def no_such_column(option: str, name: str, headings: Sequence[str]) -> InputError:

@@ -6,11 +6,11 @@ from typing import Any
 
 import polars as pl
 
-from voxpop.errors import InputError
+from voxpop.errors import InputError, NothingLeft
 from voxpop.notes import some, worded
 from voxpop.options import ReadOptions
 from voxpop.readers.choices import Choices
-from voxpop.readers.column_report import Entry
+from voxpop.readers.column_report import KEPT, Entry, unused_columns
 from voxpop.readers.sheet import Sheet
 from voxpop.tables import streams
 from voxpop.tables.assemble import assemble
@@ -29,6 +29,7 @@ class Collected:
     files: list[tuple[Any, ...]] = field(default_factory=list)
     columns: list[Entry] = field(default_factory=list)
     _parts: list[Frames] = field(default_factory=list)
+    _earlier: list[Data] = field(default_factory=list)
     _not_facts: set[str] = field(default_factory=set)
 
     @property
@@ -58,6 +59,7 @@ class Collected:
 
     def add_data(self, data: Data, *, only_beside: bool) -> None:
         """Add what was read before, or only the questions and outcomes of it."""
+        self._earlier.append(data)
         self.files += data.files.rows()
         self.columns += data.columns.rows()
         for kind in ("questions", "outcomes") if only_beside else (*COLUMNS, "streams"):
@@ -80,13 +82,23 @@ class Collected:
     def data(self, reading: ReadOptions, **telemetry: Any) -> Data:
         log, by_region = self.log, "region" in self.choices.chosen
         parts = [part for part in self._parts if "streams" not in part]
-        frames = assemble(parts, log, reading.get("decimal"))
+        rows = self.choices.rows
+        log.tally("left out", "Left out {n:row} by --where.", rows.rows)
+        frames = assemble(
+            parts, log, reading.get("decimal"), unwanted=rows.unwanted, thinned=rows.thinned
+        )
+        left_out = pl.concat([*(data.left_out for data in self._earlier), log.left_out()])
+        unused = list(dict.fromkeys(heading for _, heading, use, *_ in self.columns if use == KEPT))
+        if unused:
+            log.keep(unused_columns(unused))
         series = [part["streams"] for part in self._parts if "streams" in part]
         joined = streams.join_streams(series, log, by_region) if series else None
         if not parts and joined is not None and joined.is_empty() and not log.errors:
             log.fail(InputError(*NO_STREAMS))
         opinions = [frames[kind].height for kind in OPINIONS if kind in frames]
         if opinions and not any(opinions) and not log.errors:
+            if rows.rows or rows.unwanted:
+                raise NothingLeft("No forecast is left to use.", worded("Check --where."))
             why = " ".join(("There is no forecast to read.", *log.notes))
             log.fail(InputError(why, "Add some rows."))
         facts = [name for name in facts_of(frames["questions"]) if name not in self._not_facts]
@@ -101,7 +113,17 @@ class Collected:
         if joined is not None and joined.height:
             tables["streams"] = streams.Streams.trusted(joined, log.notes).read_from(files)
         columns = pl.DataFrame(self.columns, schema=ACCOUNT, orient="row")
-        return Data(**tables, **telemetry, files=files, columns=columns, notes=log.notes)
+        options = {name: v for data in self._earlier for name, v in data.options.items()}
+        return Data(
+            **tables,
+            **telemetry,
+            files=files,
+            columns=columns,
+            notes=log.notes,
+            left_out=left_out,
+            tested=rows.settled.union(*(data.tested for data in self._earlier)),
+            options=options | self.choices.later,
+        )
 
 
 def _check_totals(frames: Frames) -> None:

@@ -4,9 +4,11 @@ from datetime import datetime
 
 import polars as pl
 
+from voxpop.notes import Note
 from voxpop.readers.sheet import Sheet
 from voxpop.tables.diagnostics import LINE, Source
 from voxpop.tables.frames import as_text
+from voxpop.tables.headings import find
 from voxpop.tables.schema import TYPES
 
 KEPT, IGNORED = "further column", "ignored"
@@ -43,3 +45,16 @@ def entries(sheet: Sheet, others: str = KEPT) -> list[Entry]:
         for heading, name in (found | dict.fromkeys(source.ignored, IGNORED)).items()
         for cell, value in [source.examples.get(heading, (None, None))]
     ]
+
+
+def unused_columns(headings: list[str]) -> Note:
+    return Note(
+        "unused columns", "Did not use {n:column}: {names:20}.", n=len(headings), names=headings
+    )
+
+
+def mark_used(notes: list[Note], names: list[str]) -> None:
+    """Takes the columns that an option has named out of the note on those that were not used."""
+    for at in [at for at, note in enumerate(notes) if note.kind == "unused columns"]:
+        left = [heading for heading in notes[at].facts["names"] if not find(heading, names)]
+        notes[at : at + 1] = [unused_columns(left)] * bool(left)

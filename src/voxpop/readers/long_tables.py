@@ -12,8 +12,9 @@ from voxpop.readers.columns import without_overlong
 from voxpop.readers.sheet import NoTableError, Sheet
 from voxpop.tables import ballots, order_books, quotes, trades
 from voxpop.tables.cells import parse
-from voxpop.tables.diagnostics import HEADING, Log, Source
+from voxpop.tables.diagnostics import HEADING, PLACE, Log, Source
 from voxpop.tables.facts import split
+from voxpop.tables.frames import as_text
 from voxpop.tables.headings import find, kind_of, name_columns, plain
 from voxpop.tables.labels import NO_RESULT, SIDES
 from voxpop.tables.schema import OPINIONS, Frames
@@ -36,6 +37,8 @@ def read_own(
     headings = [heading for heading in sheet.headings if heading]
     named = name_columns(headings, chosen, sheet.source.name)
     rows = sheet.rows(log)
+    if "question" in named and named["question"] in rows:
+        sheet.source.questions = rows.select(PLACE, question=as_text(rows[named["question"]]))
     for step in _STEPS:
         rows, named = step(rows, named, sheet.source, log, reading)
     kind = kind_of(named)
@@ -56,8 +59,10 @@ def read_own(
     if kind is None and set(named) == {"question"} and plain(sheet.source.stem) == "questions":
         kind = "questions"
     if kind is None:
+        sheet.source.questions = None
         raise _no_table(sheet, headings, named)
     rows = without_overlong(rows, sheet, log)
+    sheet.source.questions = None
     if rows.is_empty():
         log.note("caution", "a header, but no rows.", sheet.source.name)
     return tables_of(rows, kind, named, sheet.source, log, reading, sided="outcome" in chosen)

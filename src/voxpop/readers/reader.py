@@ -7,7 +7,6 @@ from typing import Any
 
 from voxpop.errors import InputError
 from voxpop.notes import Note, some, worded
-from voxpop.options import ReadOptions
 from voxpop.readers.choices import Choices
 from voxpop.readers.collected import NO_STREAMS, Collected
 from voxpop.readers.column_report import IGNORED, entries, note_examples
@@ -27,7 +26,7 @@ from voxpop.readers.telemetry.beside_forecasts import BesideForecasts
 from voxpop.readers.wide.shapes import Wide, hint, wide_of
 from voxpop.readers.wide.stacking import read_wide
 from voxpop.tables import events, streams
-from voxpop.tables.diagnostics import Log, Source
+from voxpop.tables.diagnostics import Source
 from voxpop.tables.events import Events
 from voxpop.tables.facts import facts_of
 from voxpop.tables.frames import to_polars
@@ -41,12 +40,10 @@ HEADINGS = KNOWN.union(
 
 
 class Reader:
-    def __init__(self, log: Log, reading: ReadOptions, only_streams: bool = False) -> None:
-        self.log, self.reading, self.only_streams = log, reading, only_streams
-        self.choices = Choices.of(reading)
-        self.chosen = self.choices.chosen
-        self._collected = Collected(log, self.choices)
-        self._telemetry = BesideForecasts(log, reading, self.chosen)
+    def __init__(self, choices: Choices, only_streams: bool = False) -> None:
+        self.choices, self.log, self.only_streams = choices, choices.log, only_streams
+        self._collected = Collected(self.log, choices)
+        self._telemetry = BesideForecasts(self.log)
         self._skipped: list[InputError] = []
         # What these sheets are, or whether they count, depends on the others.
         self._waiting: dict[Layout, list[Sheet]] = {}
@@ -57,14 +54,15 @@ class Reader:
         self._played: list[tuple[Sheet, str, bool]] = []
         self._hints: list[tuple[Note | None, str]] = []
 
-    def read(self, source: Any, **roles: Any) -> Data | None:
-        """None if errors left nothing. `roles` are the sources of outcomes and of questions."""
+    def read(self, source: Any) -> Data | None:
+        """None if errors left nothing."""
+        roles = self.choices.roles(open_sources(source, lambda _: None))
         for each in open_sources(source, self.log.fail, **roles):
             if each.path:
                 self._add_file(each)
                 continue
             with self._going_on():
-                self._add_object(each.item, each.role)
+                self._add_object(each)
         self._add_published()
         self._add_doubtful_wide()
         self._add_outputs()
@@ -72,11 +70,11 @@ class Reader:
         self._add_found_streams()
         played = self._add_played()
         self.choices.check_used(
-            self.log, {"region": "by"}, regions_built_in=bool(self._waiting.keys() & STREAM_LAYOUTS)
+            {"region": "by"}, regions_built_in=bool(self._waiting.keys() & STREAM_LAYOUTS)
         )
         if self._collected.kinds or played:
             self._note_wide()
-            return self._collected.data(self.reading, **played)
+            return self._collected.data(self.choices.reading, **played)
         if not self.log.errors:
             nothing = InputError("No table was found.", "Give CSV, Parquet, Excel or JSON files.")
             self.log.fail(self._skipped[0] if self._skipped else nothing)
@@ -100,9 +98,11 @@ class Reader:
         said = "skipped, as not a known table. {why}"
         self.log.note("skipped file", said, stranger.file or "", why=why)
 
-    def _add_object(self, item: Any, role: str | None) -> None:
+    def _add_object(self, given: Input) -> None:
+        item, role = given.item, given.role
         if isinstance(item, Data | Table | Events):
-            for note in item.notes:
+            # The note on unused columns is made anew.
+            for note in (note for note in item.notes if note.kind != "unused columns"):
                 self.log.keep(note)
         if isinstance(item, Data | Events) and not role:
             self._telemetry.add_read(item)
@@ -111,9 +111,11 @@ class Reader:
         elif isinstance(item, Table):
             self._collected.add_table(item)
         elif isinstance(item, Sheet):
-            self._add_sheet(item, role)
+            self._add_sheet(self.choices.prepared(item, given), role)
         elif not isinstance(item, Events):
-            sheet = Sheet.of(to_polars(item), Source(f"the {role or 'frame'}"))
+            sheet = self.choices.prepared(
+                Sheet.of(to_polars(item), Source(f"the {role or 'frame'}")), given
+            )
             try:
                 self._add_sheet(sheet, role)
             except NoTableError as error:
@@ -124,13 +126,14 @@ class Reader:
             self.log.keep(file.skipped)
             return
         path, role, named = file.item, file.role, file.named
-        sheets = file.sheets(HEADINGS | {plain(heading) for heading in self.chosen.values()})
+        sheets = file.sheets(HEADINGS | self.choices.known(file))
         alone, strangers = len(sheets) == 1, list[InputError]()
         for sheet in sheets or [NoTableError("This holds no table.", file=str(path))]:
             try:
                 if isinstance(sheet, InputError):
                     raise sheet
-                if not named and is_own_output(sheet):
+                output, sheet = is_own_output(sheet), self.choices.prepared(sheet, file)
+                if output and not named:
                     self._outputs.append(sheet)
                     continue
                 self._add_sheet(sheet, role if alone else None, named and alone)
@@ -147,15 +150,13 @@ class Reader:
             self._skip(stranger)
 
     def _add_sheet(self, sheet: Sheet, role: str | None, named: bool = True) -> None:
-        beside_results = has_results(sheet.headings, self.chosen)
-        sheet = self.choices.without_ignored(sheet)
-        ids = find(self.chosen.get("question", ""), list(filter(None, sheet.headings)))
+        ids = find(sheet.chosen.get("question", ""), list(filter(None, sheet.headings)))
         renamed = replace(sheet, headings=["question" if h == ids else h for h in sheet.headings])
         layouts = STREAM_LAYOUTS if self.only_streams else LAYOUTS
         layout = next((layout for layout in layouts if layout.recognises(renamed)), None)
         # A grid is told only by how its numbers behave, so any clearer reading comes first.
         if layout in (None, grid) and not (role or self.only_streams):
-            wide = wide_of(sheet, self.chosen, self.reading)
+            wide = wide_of(sheet, sheet.chosen, sheet.reading)
             if wide and wide.doubtful:
                 self._maybe_wide.append((sheet, wide, named))
                 return
@@ -165,48 +166,47 @@ class Reader:
         if layout:
             self._waiting.setdefault(layout, []).append(renamed)
         elif not self.only_streams:
-            self._add_long(sheet, role, named, beside_results=beside_results)
-        elif named or holds_streams(sheet, self.chosen, wanted=True):
+            self._add_long(sheet, role, named)
+        elif named or holds_streams(sheet, sheet.chosen, wanted=True):
             self._add_streams(sheet)
         else:
             raise NoTableError(*NO_STREAMS, file=sheet.source.name)
 
-    def _add_long(
-        self, sheet: Sheet, role: str | None, named: bool, *, beside_results: bool
-    ) -> None:
-        play = None if role else kind_of_telemetry(sheet, self.chosen)
+    def _add_long(self, sheet: Sheet, role: str | None, named: bool) -> None:
+        play = None if role else kind_of_telemetry(sheet, sheet.chosen)
         if play == "events":
             self._played.append((sheet, play, named))
-            self._hints.append((hint(sheet, self.chosen, wide=False), sheet.source.name))
+            self._hints.append((hint(sheet, sheet.chosen, wide=False), sheet.source.name))
             return
         try:
-            tables = read_own(sheet, role, self.chosen, self.log, self.reading)
+            tables = read_own(sheet, role, sheet.chosen, self.log, sheet.reading)
         except NoTableError as error:
             if play:
                 self._played.append((sheet, play, named))
-                self._hints.append((hint(sheet, self.chosen), sheet.source.name))
-            elif not holds_streams(sheet, self.chosen, wanted=False):
-                raise with_advice(error, sheet, self.chosen) from None
-            elif named or "stream" in streams.name_streams(sheet.headings, self.chosen):
+                self._hints.append((hint(sheet, sheet.chosen), sheet.source.name))
+            elif not holds_streams(sheet, sheet.chosen, wanted=False):
+                raise with_advice(error, sheet, sheet.chosen) from None
+            elif named or "stream" in streams.name_streams(sheet.headings, sheet.chosen):
                 self._add_streams(sheet)
             else:
                 self._maybe_streams.append((sheet, error))
             return
+        beside_results = has_results([*sheet.headings, *sheet.source.ignored], sheet.chosen)
         proper = set(tables) == {"questions"} and not beside_results
         self._collected.keep(tables, "voxpop", facts_of(tables["questions"]) if proper else ())
         self._collected.columns += entries(sheet)
         if not role and tables.keys().isdisjoint(OPINIONS):
-            self._hints.append((hint(sheet, self.chosen), sheet.source.name))
+            self._hints.append((hint(sheet, sheet.chosen), sheet.source.name))
 
     def _add_wide(self, sheet: Sheet, wide: Wide) -> None:
-        for tables in read_wide(sheet, wide, self.chosen, self.log, self.reading):
+        for tables in read_wide(sheet, wide, sheet.chosen, self.log, sheet.reading):
             self._collected.keep(tables, f"wide {wide.across}")
         self._collected.columns += entries(sheet)
 
     def _add_streams(self, sheet: Sheet) -> None:
         rows = checked_rows(sheet, self.log)
-        named = streams.name_streams(rows.columns[:-1], self.chosen)
-        parsed = streams.parse_streams(rows, named, sheet.source, self.log, self.reading)
+        named = streams.name_streams(rows.columns[:-1], sheet.chosen)
+        parsed = streams.parse_streams(rows, named, sheet.source, self.log, sheet.reading)
         note_examples(rows, parsed, sheet.source)
         self._collected.keep({"streams": parsed}, "voxpop")
         if "stream" not in named:
@@ -217,7 +217,7 @@ class Reader:
     def _add_published(self) -> None:
         for layout, sheets in self._waiting.items():
             with self._going_on():
-                self._collected.keep(layout.read(sheets, self.log, self.reading), layout.NAME)
+                self._collected.keep(layout.read(sheets, self.log, sheets[0].reading), layout.NAME)
 
     def _add_doubtful_wide(self) -> None:
         """Beside other forecasts, numbers about each question are more likely facts."""
@@ -227,9 +227,12 @@ class Reader:
                 if not crowd:
                     self._add_wide(sheet, wide)
                     continue
-                results = has_results([*sheet.headings, *sheet.source.ignored], self.chosen)
-                self._add_long(sheet, None, named, beside_results=results)
-                if named and not self.reading.get("wide") and (advice := hint(sheet, self.chosen)):
+                self._add_long(sheet, None, named)
+                if (
+                    named
+                    and not sheet.reading.get("wide")
+                    and (advice := hint(sheet, sheet.chosen))
+                ):
                     self.log.keep(advice, sheet.source.name)
 
     def _add_outputs(self) -> None:
@@ -278,12 +281,10 @@ class Reader:
 
     def _note_wide(self) -> None:
         used = any(row[1].startswith("wide ") for row in self._collected.files)
-        if self.reading.get("wide") and not used and not self.log.errors:
+        if (wide := self.choices.reading.get("wide")) and not used and not self.log.errors:
             self.log.fail(
                 InputError(
-                    worded(
-                        "`--wide {get}` fits none of these tables.", get=self.reading.get("wide")
-                    ),
+                    worded("`--wide {wide}` fits none of these tables.", wide=wide),
                     worded("Leave it out, or see what each heading became with `voxpop check`."),
                 )
             )

@@ -1,25 +1,36 @@
 """The ways to read: stop at the first problem, list them all, or take only streams or a frame."""
 
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, Unpack
 
 import polars as pl
 
-from voxpop.errors import InputError
-from voxpop.notes import count, some, worded
-from voxpop.options import ReadOptions, checked, for_reading
+from voxpop.errors import InputError, NothingLeft
+from voxpop.notes import Note, Notes, count, some, worded
+from voxpop.options import Options, ReadOptions, Source, checked, for_reading
+from voxpop.readers.choices import Choices
 from voxpop.readers.collected import NO_STREAMS
 from voxpop.readers.columns import checked_rows
-from voxpop.readers.formats.open import all_sheets
+from voxpop.readers.formats.open import all_sheets, open_sources
 from voxpop.readers.formats.paths import listed
 from voxpop.readers.layouts import movies
 from voxpop.readers.reader import HEADINGS, Reader
+from voxpop.readers.row_filter import RowFilter
+from voxpop.tables import sql
 from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.frames import as_text
+from voxpop.tables.headings import find
 from voxpop.tables.model import Data
+from voxpop.tables.schema import COLUMNS, OPINIONS
 from voxpop.tables.streams import Streams, find_stream
 
+ACCOUNT_HEADINGS = ("forecaster", "player", "user", "account")
 
-def read(source: Any, **options: Unpack[ReadOptions]) -> Data:
+
+def read(
+    source: Any, *, where: str | None = None, exclude: Source = None, **options: Unpack[ReadOptions]
+) -> Data:
     """Read tables, and check them against each other. The first problem raises `InputError`.
 
     `source`, `outcomes` and `questions` are each a path, folder, glob, table, `Data`, Polars or
@@ -31,35 +42,118 @@ def read(source: Any, **options: Unpack[ReadOptions]) -> Data:
     `payout` is what a winning share pays in a trade log's prices, such as 100 for cents.
     `wide` (questions, forecasters, outcomes, ranks or quantiles) is what a wide file has a column
     for, and `cells` (probabilities, percent, numbers, ranks or odds) is what those columns hold.
+    `derive` works columns out, as in `{"probability": "pct / 100"}`. `where` and `exclude` leave
+    rows out before they are checked. Up to 5% of the questions are left out for their faults.
     """
-    data = _read(source, options, Log(options.get("strict", False)))
+    data, _ = _read(
+        source, checked(options, "read") | Options(where=where, exclude=exclude), final=True
+    )
     assert data is not None
     return data
 
 
-def problems(source: Any, **options: Unpack[ReadOptions]) -> tuple[Data | None, list[InputError]]:
+def problems(source: Any, **options: Unpack[Options]) -> tuple[Data | None, list[InputError]]:
     """Like `read`, but go on past each problem. The data leaves out the questions that had one."""
-    log = Log(options.get("strict", False), go_on=True)
-    try:
-        return _read(source, options, log), log.errors
-    except InputError as error:
-        return None, [*log.errors, error]
+    return _for_verb(source, checked(options), go_on=True)
 
 
-def _read(source: Any, options: ReadOptions, log: Log) -> Data | None:
-    reading = for_reading(checked(options, "read"))
-    reader = Reader(log, reading)
-    roles = {"outcomes": reading.get("outcomes"), "questions": reading.get("questions")}
-    more = listed([*roles.values()]) or reader.choices.ignored
-    as_it_is = not (more or reading.get("market") == "over-under")
+def read_for(source: Any, options: Options) -> Data:
+    """For a verb, which goes on to apply --where and --exclude to the tables."""
+    data, _ = _for_verb(source, options)
+    assert data is not None
+    return data
+
+
+def _for_verb(source: Any, options: Options, **how: bool) -> tuple[Data | None, list[InputError]]:
+    """All rows are read if they can be, as one that is not wanted may still name a field or hold a
+    result. Only where some are faulty, or a test needs raw columns, does --where come first.
+    """
+    if tests := sql.tests_of(options.get("where")):
+        try:
+            data, errors = _read(source, options | Options(where=None), **how)
+        except InputError:
+            data, errors = None, []
+        if (
+            data
+            and not errors
+            and (
+                data is source
+                or (data.left_out.is_empty() and all(_answers(data, t) for t in tests))
+            )
+        ):
+            return data, errors
+    return _read(source, options, **how)
+
+
+def pending(data: Data, where: str | None, known: list[str]) -> str:
+    """What is left of --where, once the tests that only raw columns could answer are taken out."""
+    tests = sql.tests_of(where)
+    left = [
+        t for t in tests if t not in data.tested or all(find(n, known) for n in sql.names_in(t))
+    ]
+    return (where or "") if left == tests else " AND ".join(left)
+
+
+def _answers(data: Data, test: str) -> bool:
+    """Whether the tables have the columns of a test."""
+    tables = filter(None, (getattr(data, kind) for kind in (*COLUMNS, "streams")))
+    known = ["year", *(name for table in tables for name in table.table.columns)]
+    return all(find(name, known) for name in sql.names_in(test))
+
+
+def _read(
+    source: Any,
+    options: Options,
+    *,
+    go_on: bool = False,
+    final: bool = False,
+    only_streams: bool = False,
+) -> tuple[Data | None, list[InputError]]:
+    """With `final`, no verb follows to apply what is left of --where and --exclude."""
+    reading, log = for_reading(options), Log(options.get("strict", False), go_on, tolerant=True)
+    more = listed([reading.get("outcomes"), reading.get("questions")]) or reading.get("ignore")
+    as_it_is = not (more or reading.get("derive") or reading.get("market") == "over-under")
     earlier = [item for item in listed(source) if isinstance(item, Data)]
     if reading.get("factor") and any(movies.NAME in data.files["layout"] for data in earlier):
         log.note(
             "caution", "The movie stocks were read already, and keep the factor that they had then."
         )
-    elif isinstance(source, Data) and as_it_is:
-        return source
-    return reader.read(source, **roles)
+    elif (
+        isinstance(source, Data)
+        and as_it_is
+        and not (
+            only_streams or (final and (options.get("where") or options.get("exclude") is not None))
+        )
+    ):
+        return source, []
+    try:
+        choices = Choices(reading, log, RowFilter(sql.tests_of(options.get("where")), final=final))
+        choices.roles(open_sources(source, lambda _: None))
+        excluded = [choices.later.pop("exclude", None), options.get("exclude")]
+        log.excluded = [name for each in excluded if each is not None for name in accounts(each)]
+        data = Reader(choices, only_streams).read(source)
+    except InputError as error:
+        if not go_on:
+            raise
+        return None, [*log.errors, error]
+    if data and log.excluded and (final or excluded[0] is not None):
+        data = _without(data, log.excluded if final else accounts(excluded[0]).to_list())
+    return data and replace(
+        data, options={k: v for k, v in data.options.items() if k != "exclude"}
+    ), log.errors
+
+
+def _without(data: Data, names: list[str]) -> Data:
+    tables, rows = {}, 0
+    for kind in OPINIONS:
+        if table := getattr(data, kind):
+            kept = table.table.filter(~pl.col("forecaster").is_in(names).fill_null(False))
+            tables[kind], rows = (
+                type(table).trusted(kept, table.notes),
+                rows + len(table.table) - len(kept),
+            )
+    note = Note("left out", "Left out {n:row} of excluded accounts.", n=rows)
+    return replace(data, **tables, notes=(*data.notes, note))
 
 
 def read_frame(source: Any) -> pl.DataFrame:
@@ -70,16 +164,27 @@ def read_frame(source: Any) -> pl.DataFrame:
     return pl.DataFrame([as_text(column) for column in checked_rows(sheets[0], Log()).drop(PLACE)])
 
 
-def read_streams(source: Any, *, by: str | None = None, **options: Unpack[ReadOptions]) -> Streams:
+def read_streams(source: Any, *, by: str | None = None, **options: Unpack[Options]) -> Streams:
     """Read wide or long streams. `by` is the column of the region; the rest is as for `read`."""
-    reading = for_reading(checked(options, "read"))
-    reading["columns"] = {**(reading.get("columns") or {}), **({"region": by} if by else {})}
-    log = Log(reading.get("strict", False))
-    data = Reader(log, reading, only_streams=True).read(source)
+    options = checked(options, "fuse")
+    options["columns"] = {**(options.get("columns") or {}), **({"region": by} if by else {})}
+    data, _ = _for_verb(source, options, only_streams=True)
     if data is None or data.streams is None:
         raise InputError(*NO_STREAMS)
-    table = data.streams.table
-    regions, heading = table["region"].drop_nulls().unique().sort(), log.heading("region")
+    table, notes = data.streams.table, Notes(data.notes)
+    if where := pending(data, options.get("where"), table.columns):
+        table = table.filter(sql.matches(table, where))
+    if "exclude" in options:
+        names = accounts(options["exclude"]).implode()
+        table = table.filter(
+            ~pl.any_horizontal(pl.col("stream", "region").is_in(names).fill_null(False))
+        )
+    said = "Left out {n:value} by --where or --exclude."
+    notes.tally("left out", said, len(data.streams.table) - len(table))
+    if table.is_empty():
+        raise NothingLeft("No value is left to use.", worded("Check --where and --exclude."))
+    regions = table["region"].drop_nulls().unique().sort()
+    heading = next(iter(data.columns.filter(read_as="region")["heading"]), "region")
     if by and regions.is_empty():
         raise InputError(
             worded('--by names "{by}", but there is no such column.', by=by), "Leave it out."
@@ -90,7 +195,7 @@ def read_streams(source: Any, *, by: str | None = None, **options: Unpack[ReadOp
             worded('Add `--by "{heading}"`.', heading=heading),
         )
     table = table if by else table.with_columns(region=pl.lit(None, pl.String))
-    return Streams.trusted(table, data.notes).read_from(data.files)
+    return Streams.trusted(table, notes).read_from(data.files)
 
 
 def read_series(source: Any, target: str, **options: Any) -> pl.DataFrame:
@@ -99,3 +204,20 @@ def read_series(source: Any, target: str, **options: Any) -> pl.DataFrame:
     rows = streams.table.filter(stream=find_stream(streams.table, target, streams.notes))
     rows = rows.unique(["region", "time"], keep="last", maintain_order=True)
     return rows.select(*["region"] * bool(options.get("by")), "time", "value")
+
+
+def accounts(source: Source) -> pl.Series:
+    """The names in a file, a frame or a list."""
+    if isinstance(source, list | tuple | set):
+        return pl.Series([str(name) for name in source], dtype=pl.String).unique()
+    frame = read_frame(source)
+    headings = [name for name in frame.columns if name.lower() in ACCOUNT_HEADINGS]
+    if not headings and frame.width > 1:
+        raise InputError(
+            "The accounts to exclude have no column named forecaster.",
+            "Name it so, or give one account to a line.",
+            file=str(source) if isinstance(source, str | Path) else None,
+        )
+    # A bare list has no heading, so its first line is an account too.
+    names = frame[headings[0]] if headings else pl.Series([frame.columns[0], *frame[:, 0]])
+    return names.drop_nulls().unique()

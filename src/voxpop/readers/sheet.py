@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 
 import polars as pl
 
 from voxpop.errors import InputError
+from voxpop.options import ReadOptions
 from voxpop.tables.diagnostics import PLACE, Log, Source
 from voxpop.tables.frames import column_name, tidy
 from voxpop.tables.headings import plain
@@ -43,6 +44,29 @@ class Sheet:
     guarded: bool = False
     untidy: bool = True
     preamble: str = ""
+    # The user's options for this sheet, with any that are kept beside its file.
+    reading: ReadOptions = field(default_factory=lambda: ReadOptions())
+
+    @property
+    def chosen(self) -> dict[str, str]:
+        """The heading that the user gave for each of our columns."""
+        return dict(self.reading.get("columns") or {})
+
+    def column(self, heading: str) -> pl.Series:
+        return self.cells.to_series(self.headings.index(heading))
+
+    def with_column(self, heading: str, cells: pl.Series) -> "Sheet":
+        """In front, as a blank heading at the end marks cells that are out of place."""
+        rest = self.without([heading])
+        columns = {str(i): column for i, column in enumerate([cells, *rest.cells])}
+        return replace(rest, headings=[heading, *rest.headings], cells=pl.DataFrame(columns))
+
+    def without(self, headings: Collection[str]) -> "Sheet":
+        kept = [i for i, heading in enumerate(self.headings) if heading not in headings]
+        return replace(self, headings=[self.headings[i] for i in kept], cells=self.cells[:, kept])
+
+    def filter(self, kept: pl.Series) -> "Sheet":
+        return replace(self, cells=self.cells.filter(kept), lines=self.lines.filter(kept))
 
     @classmethod
     def of(cls, frame: pl.DataFrame, source: Source) -> "Sheet":

@@ -1,5 +1,7 @@
 """Parsed rows from any number of sources, joined into tables that agree with each other."""
 
+from collections.abc import Set
+
 import polars as pl
 
 from voxpop.tables import forecasts, labels, outcomes
@@ -11,11 +13,25 @@ from voxpop.tables.unknown_columns import check_dates
 
 
 def assemble(
-    parts: list[Frames], log: Log, decimal: str | None = None, *, alone: bool = False
+    parts: list[Frames],
+    log: Log,
+    decimal: str | None = None,
+    *,
+    alone: bool = False,
+    unwanted: Set[str] = frozenset(),
+    thinned: Set[str] = frozenset(),
 ) -> Frames:
-    """Canonical tables. A table built `alone` may have its winners declared elsewhere."""
+    """Canonical tables. A table built `alone` may have its winners declared elsewhere.
+
+    --where has left out the `unwanted` questions, and some or all rows of the `thinned` ones.
+    """
     tables = _stack(parts)
     kinds = [kind for kind in OPINIONS if kind in tables]
+    ids = pl.concat(first_rows(tables[kind], ["question"]) for kind in kinds or ["outcomes"])[
+        "question"
+    ]
+    log.count_questions(ids, {*unwanted, *(thinned and thinned - {*ids})})
+    tables = {kind: log.unspoiled(frame) for kind, frame in tables.items()}
     for kind in kinds:
         tables[kind] = forecasts.drop_blanks(tables[kind], kind, log)
     tables["questions"] = with_fields(merge_questions(tables["questions"], log))

@@ -1,7 +1,7 @@
 """Notes and errors, each traced to the line that caused it."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -15,6 +15,11 @@ LINE, SOURCE = pl.col(PLACE) % _LINES, pl.col(PLACE) // _LINES
 # Where cells of many columns are stacked in one, this column holds their headings.
 HEADING = "__heading__"
 MOST_LISTED = 20
+# The share of the questions that may be left out for their faults.
+TOLERATED = 0.05
+LEFT_OUT = pl.Schema(
+    {"question": pl.String, "file": pl.String, "line": pl.Int64, "problem": pl.String}
+)
 
 
 @dataclass
@@ -32,26 +37,44 @@ class Source:
     examples: dict[str, tuple[str, str]] = field(default_factory=dict)
     # What each heading was used as, if it became no column of ours.
     used: dict[str, str] = field(default_factory=dict)
+    # Each row's question, until the columns have our names.
+    questions: pl.DataFrame | None = None
 
     def use(self, heading: str, role: str) -> None:
         """Keeps a column out of the note on those that were not used."""
         self.used[heading] = role
 
 
+class Fault(NamedTuple):
+    error: InputError
+    rows: pl.DataFrame  # The question and the place of each.
+
+
 @dataclass
 class Log:
-    """What was found while reading. With `go_on`, errors are kept instead of raised."""
+    """What was found while reading. With `go_on`, errors are kept instead of raised.
+
+    With `tolerant`, a fault in a question's rows only leaves that question out, if few have one.
+    """
 
     strict: bool = False
     go_on: bool = False
+    tolerant: bool = False
+    # The accounts of --exclude, whose faults do not count.
+    excluded: list[str] = field(default_factory=list)
     errors: list[InputError] = field(default_factory=list)
     spoiled: set[str] = field(default_factory=set)
+    faults: list[Fault] = field(default_factory=list)
+    _rows: int = 0
+    _questions: int | None = None
+    _unwanted: set[str] = field(default_factory=set)
     _sources: list[Source] = field(default_factory=list)
     _notes: dict[Note, list[str]] = field(default_factory=dict)
 
     def places(self, source: Source, lines: pl.Series) -> pl.Series:
         """Register a source, and give the place of each of its lines."""
         self._sources.append(source)
+        self._rows += len(lines)
         return (lines.cast(pl.Int64) + (len(self._sources) - 1) * _LINES).alias(PLACE)
 
     def where(self, place: int, beside: int | None = None) -> str:
@@ -68,10 +91,6 @@ class Log:
             return {self._sources[low].name: frame.height}
         sizes = (frame[PLACE] // _LINES).value_counts().rows()
         return {self._sources[index].name: size for index, size in sizes}
-
-    def heading(self, name: str) -> str:
-        """What the first source that has this column calls it."""
-        return next((s.headings[name] for s in self._sources if name in s.headings), name)
 
     def note(self, kind: Kind, template: str, /, *files: str, **facts: Any) -> None:
         self.keep(Note(kind, template, **facts), *files)
@@ -90,15 +109,67 @@ class Log:
         return tuple(note.on(*files) if files else note for note, files in self._notes.items())
 
     def fail(self, error: InputError) -> None:
+        # Where many rows had faults, this error may only follow from their loss.
+        if sum(len(fault.rows) for fault in self.faults) > TOLERATED * self._rows:
+            self._give_up()
         if not self.go_on:
             raise error
         self.errors.append(error)
+
+    def count_questions(self, ids: pl.Series, unwanted: set[str]) -> None:
+        """With all sources in, their faults can be weighed. Those of `unwanted` do not count."""
+        self._unwanted, faults, self.faults = unwanted, self.faults, []
+        self.spoiled |= unwanted
+        self._questions = len({*ids, *self.spoiled} - unwanted)
+        for fault in faults:
+            self._tolerate(fault, weigh=False)
+        self._weigh()
+
+    def _tolerate(self, fault: Fault, *, weigh: bool = True) -> None:
+        rows = fault.rows.filter(~pl.col("question").is_in(self._unwanted).fill_null(False))
+        self.faults += [Fault(fault.error, rows)] * bool(len(rows))
+        if weigh:
+            self._weigh()
+
+    def _weigh(self) -> None:
+        if self._questions is not None and self.faulty > TOLERATED * self._questions * (
+            not self.strict
+        ):
+            self._give_up()
+
+    @property
+    def faulty(self) -> int:
+        """How many questions have a fault. A row that names none counts as one."""
+        ids = pl.concat(
+            [pl.Series([], dtype=pl.String), *(f.rows["question"] for f in self.faults)]
+        )
+        return ids.drop_nulls().n_unique() + ids.null_count()
+
+    def _give_up(self) -> None:
+        faults, self.faults, self.tolerant = self.faults, [], False
+        for fault in faults:
+            self.fail(fault.error)
+
+    def left_out(self) -> pl.DataFrame:
+        """A row for each line with a fault that was tolerated. Their questions get one note."""
+        rows = [
+            (question, self._sources[place // _LINES].name, place % _LINES, fault.error.rule)
+            for fault in self.faults
+            for question, place in fault.rows.iter_rows()
+        ]
+        if self.faults:
+            said = "Left out {n:question} with a fault; `voxpop check` lists the lines. {first}"
+            errors = [fault.error for fault in self.faults]
+            self.note("faulty questions", said, n=self.faulty, first=str(errors[0]), errors=errors)
+        return pl.DataFrame(rows, LEFT_OUT, orient="row").sort("file", "line")
 
     def refuse(self, bad: pl.DataFrame, rule: str, remedy: str, column: str | None = None) -> None:
         """Report the first of the bad rows, if any, and count the rest.
 
         `rule` and `remedy` are templates for that row's cells. `{other}` is a second place.
         """
+        for name in {"forecaster", "player"}.intersection(bad.columns if self.excluded else ()):
+            bad = bad.filter(~bad[name].cast(pl.String).is_in(self.excluded).fill_null(False))
         if bad.is_empty():
             return
         row = bad.row(bad[PLACE].arg_min() or 0, named=True)
@@ -110,21 +181,28 @@ class Log:
         if bad.height > 1:
             more = count(bad.height - 1, "more cell" if HEADING in bad else "more row")
             rule = f"{rule} (and {more} like it{self._others(bad, place) if self.go_on else ''})"
-        if self.go_on and "question" in bad:
-            self.spoiled.update(bad["question"].drop_nulls().unique())
         source = self._sources[place // _LINES]
         lined = source.unit == "line"
         heading = source.headings.get(column or "", column)
-        self.fail(
-            InputError(
-                f"{rule}.",
-                worded(remedy, **cells),
-                file=source.name if lined else self.where(place),
-                line=place % _LINES if lined else None,
-                column=(row.get(HEADING, heading) if heading == column else heading) or None,
-                value=value,
-            )
+        error = InputError(
+            f"{rule}.",
+            worded(remedy, **cells),
+            file=source.name if lined else self.where(place),
+            line=place % _LINES if lined else None,
+            column=(row.get(HEADING, heading) if heading == column else heading) or None,
+            value=value,
         )
+        if source.questions is not None:
+            bad = bad[[PLACE]].join(source.questions, PLACE, "left")
+        if "question" not in bad or not (self.tolerant or self.go_on):
+            self.fail(error)
+            return
+        rows = bad.select(pl.col("question").cast(pl.String), PLACE).unique(maintain_order=True)
+        self.spoiled.update(rows["question"].drop_nulls().unique())
+        if self.tolerant:
+            self._tolerate(Fault(error, rows))
+        else:
+            self.fail(error)
 
     def _others(self, bad: pl.DataFrame, first: int) -> str:
         places = bad[PLACE].unique().sort()[1:]

@@ -35,6 +35,15 @@ def to_polars(frame: Any) -> pl.DataFrame:
         )
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
         return frame.collect() if isinstance(frame, pl.LazyFrame) else frame
+    # Times are too easily lost in an index, and forecasts made after the result would then count.
+    dated = frame.index.nlevels == 1 and frame.index.inferred_type in (
+        "datetime64",
+        "datetime",
+        "date",
+        "period",
+    )
+    if dated and frame.index.name is None and "time" not in frame.columns:
+        frame = frame.rename_axis("time")
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     if frame.columns.map(str).has_duplicates:

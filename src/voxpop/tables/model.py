@@ -1,6 +1,6 @@
 """The tables, and a set of them that belong together."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -9,7 +9,7 @@ import polars as pl
 from voxpop.notes import Note
 from voxpop.tables.assemble import assemble
 from voxpop.tables.cells import parse
-from voxpop.tables.diagnostics import Log, Source
+from voxpop.tables.diagnostics import LEFT_OUT, Log, Source
 from voxpop.tables.facts import facts_of, split
 from voxpop.tables.frames import column_name, tidy, to_polars
 from voxpop.tables.headings import has_results, name_columns
@@ -147,6 +147,11 @@ class Data:
     files: pl.DataFrame = field(default_factory=FILES.to_frame)
     columns: pl.DataFrame = field(default_factory=ACCOUNT.to_frame)
     notes: tuple[Note, ...] = ()
+    # The lines whose faults left their questions out.
+    left_out: pl.DataFrame = field(default_factory=LEFT_OUT.to_frame)
+    # For the verbs: the tests of --where that are applied, and what voxpop.toml leaves to them.
+    tested: frozenset[str] = frozenset()
+    options: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def facts(self) -> tuple[str, ...]:

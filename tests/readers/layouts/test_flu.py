@@ -62,7 +62,7 @@ def test_an_unreported_week_is_missing_and_a_true_zero_is_kept(write, unreported
 
 def test_states_have_only_the_unweighted_rate(write):
     path = write(ilinet("Ohio,2024,2,X,3,X,9,300", "Utah,2024,2,X,4,X,8,200", region="States"))
-    with pytest.raises(InputError, match='--by "REGION"'):
+    with pytest.raises(InputError, match='--by "region"'):
         read_streams(path)
     assert read_series(path, "ili", by="region").drop("time").rows() == [("Ohio", 3), ("Utah", 4)]
 

@@ -8,7 +8,7 @@ from voxpop.display import sections
 from voxpop.errors import InputError
 from voxpop.jobs.forecast import page
 from voxpop.notes import Note, Notes, count, some, worded
-from voxpop.options import Options, Source, after_reading, checked, for_reading
+from voxpop.options import Options, Source, after_reading
 from voxpop.pipeline.result import Result, finished
 from voxpop.pipeline.selection import said
 from voxpop.pipeline.study import Study, input_files
@@ -28,7 +28,7 @@ def check(source: Source, **options: Unpack[Options]) -> Result:
 
     The part `columns` says what each heading became, and `problems` is empty if all is well.
     """
-    data, errors = find_problems(source, **for_reading(checked(options)))
+    data, errors = find_problems(source, **options)
     notes = [*data.notes] if data else []
     if data and not errors:
         try:

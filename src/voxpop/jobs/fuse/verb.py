@@ -20,7 +20,7 @@ from voxpop.jobs.fuse.walk_forward import walk
 from voxpop.jobs.fuse.window import LEAST_STREAM, LEAST_TARGET, MOST_SILENCE
 from voxpop.kernels.checks import choice
 from voxpop.notes import Note, Notes, count, listed_names, some, worded
-from voxpop.options import Moment, Options, Source, checked, for_reading
+from voxpop.options import Moment, Options, Source, checked
 from voxpop.pipeline.result import Result
 from voxpop.pipeline.selection import moments
 from voxpop.readers.reading import read_streams
@@ -83,7 +83,7 @@ def fuse(
         )
     method = choice(method, walk_forward.METHODS, "method")
 
-    read = read_streams(source, by=by, **for_reading(options))
+    read = read_streams(source, by=by, **options)
     target, notes = find_stream(read.table, target, read.notes), Notes(read.notes)
     request = Request(target, first, last, horizon, lag, threshold, shares, cuts, method, seed)
     table = _known(read.table, moments(options)[0], notes)

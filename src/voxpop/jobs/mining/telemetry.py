@@ -14,11 +14,14 @@ from voxpop.jobs.mining.cleaning import as_events
 from voxpop.notes import Note, Notes, worded
 from voxpop.options import Options, Source, checked, for_reading
 from voxpop.pipeline.result import Result
-from voxpop.pipeline.selection import Excluded, columns_of, matching, moments
+from voxpop.pipeline.selection import Excluded, moments
 from voxpop.readers import expand, read
-from voxpop.readers.choices import Choices, chosen_columns, ignored_columns
+from voxpop.readers.choices import Choices
+from voxpop.readers.reading import accounts
+from voxpop.readers.row_filter import RowFilter
 from voxpop.readers.telemetry.reading import TelemetryReader
 from voxpop.readers.telemetry.sheets import for_crowds
+from voxpop.tables import sql
 from voxpop.tables.diagnostics import Log
 from voxpop.tables.events import SCHEMA
 
@@ -93,12 +96,20 @@ def _is_file(exclude: Source) -> bool:
 
 
 def _read(source: Source, given: Options) -> tuple[pl.LazyFrame | None, pl.DataFrame | None, Notes]:
-    chosen = chosen_columns(given.get("columns"))
+    chosen = {name.strip().lower(): text for name, text in (given.get("columns") or {}).items()}
     chosen |= {"player": player} if (player := given.get("id")) else {}
-    ignored = ignored_columns(given.get("ignore"))
-    log = Log(given.get("strict", False))
-    reader = TelemetryReader(log, reading := for_reading(given), Choices(chosen, ignored))
-    events, players = reader.read(source)
+    reading, log = for_reading(given), Log(given.get("strict", False))
+    log.excluded = accounts(given["exclude"]).to_list() if "exclude" in given else []
+    try:
+        reader = TelemetryReader(Choices(reading | {"columns": chosen}, log))
+        events, players = reader.read(source)
+    except InputError:
+        if not (tests := sql.tests_of(given.get("where"))):
+            raise
+        # The fault may lie in rows that are not wanted.
+        log = Log(log.strict, excluded=log.excluded)
+        reader = TelemetryReader(Choices(reading | {"columns": chosen}, log, RowFilter(tests)))
+        events, players = reader.read(source)
     notes = Notes(log.notes)
     if events is None and reader.crowds:
         reading["columns"] = for_crowds(chosen)
@@ -156,13 +167,13 @@ def _matching(
     """A test of the players' own columns picks players, and any other picks events."""
     theirs = [] if players is None else players.columns
     logged = [] if events is None else events.collect_schema().names()
-    used = set(columns_of(where, [*logged, *theirs]).values())
+    used = set(sql.columns_of(where, [*logged, *theirs]).values())
     notes.add("unused", "Kept only what matches {where}.", where=where)
     if players is not None and used <= set(theirs):
-        players = matching(players, where)
+        players = players.filter(sql.matches(players, where))
         kept = pl.col("player").is_in(players["player"].implode())
         return None if events is None else events.filter(kept), players
     assert events is not None
     if players is not None and (more := sorted(used.difference(logged))):
         events = events.join(players.lazy().select("player", *more), "player", "left")
-    return matching(events, where).select(logged), players
+    return sql.lazily_matching(events, where).select(logged), players

@@ -16,11 +16,11 @@ from voxpop.jobs.integrity import verb as integrity
 from voxpop.jobs.news import verb as news
 from voxpop.jobs.score import calibration, pick_six, prices, score
 from voxpop.jobs.traders import verb as traders
-from voxpop.options import Options, Source, checked, for_reading, only_for
+from voxpop.options import Options, Source, checked, only_for
 from voxpop.pipeline.result import Result, finished
 from voxpop.pipeline.selection import said
 from voxpop.pipeline.study import Study
-from voxpop.readers import read
+from voxpop.readers.reading import read_for
 from voxpop.readers.telemetry.sheets import is_large_log
 from voxpop.timeline.panel import ALWAYS, Panel
 
@@ -46,7 +46,7 @@ def report(
     if target is not None:
         start = options.pop("since", None)
         return fuse(source, target, by=by, start=start, **only_for("fuse", options, "streams"))
-    data = None if is_large_log(source) else read(source, **for_reading(options))
+    data = None if is_large_log(source) else read_for(source, options)
     if data is None or (not said(data) and (data.events is not None or data.players is not None)):
         from voxpop.jobs.report import telemetry
 

@@ -128,7 +128,7 @@ def _arbitrage(study: Study, options: Options) -> pl.DataFrame:
     return price_sums(
         selection.apply(rows),
         selection.record,
-        usual_payout(rows, options.get("payout")),
+        usual_payout(rows, options.get("payout") or study.data.options.get("payout")),
         selection.stale,
         study.notes,
     )

@@ -15,10 +15,10 @@ from voxpop.jobs.forecast import page as forecast_page
 from voxpop.jobs.score import page, pick_six
 from voxpop.kernels.checks import spelled
 from voxpop.notes import Notes, worded
-from voxpop.options import Options, Source, after_reading, checked, for_reading
+from voxpop.options import Options, Source, after_reading, checked
 from voxpop.pipeline.result import Result, finished
 from voxpop.pipeline.study import Study, input_files, labelled
-from voxpop.readers import read
+from voxpop.readers.reading import read_for
 
 
 def score(
@@ -37,7 +37,7 @@ def score(
     `score` is the plain mean. `rank` follows `shrunk`, which pulls a short record toward the
     average. `per_question` gives `forecaster, question, score` instead.
     """
-    data = read(source, **for_reading(checked(options)))
+    data = read_for(source, checked(options))
     inputs, options = input_files(source, options, data), after_reading(options)
     # The consensus of ballots is one forecaster, so by default it is the players who are ranked.
     others = (

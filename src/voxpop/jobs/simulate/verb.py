@@ -16,7 +16,7 @@ from voxpop.jobs.simulate.settings import Setup
 from voxpop.jobs.simulate.streams import flu_like
 from voxpop.kernels.checks import choice
 from voxpop.notes import Notes, count, listed_names, some, worded
-from voxpop.options import Moment, Options, ReadOptions, Source, checked, for_reading
+from voxpop.options import Moment, Options, Source, checked
 from voxpop.pipeline.result import Result
 from voxpop.readers.reading import read_series, read_streams
 from voxpop.tables.times import parse_time
@@ -55,7 +55,7 @@ def simulate(
     or as "zi+kelly". Parts: `agents`, `weeks`, `strategies` and `leads`.
     """
     options = checked(options, "simulate")
-    reading, seed, cluster = for_reading(options), options.get("seed", 0), options.get("cluster")
+    seed, cluster, reading = options.pop("seed", 0), options.pop("cluster", None), options
     settings = {"days": days, "agents": agents, "capital": capital, "b": b, "training": training}
     given = {name: _values(name, value) for name, value in settings.items() if value is not None}
     setting = _swept(experiment, given)
@@ -114,7 +114,7 @@ def _swept(experiment: str | None, given: dict[str, list[Any]]) -> str:
 
 
 def _read(
-    source: Source, target: str | None, reading: ReadOptions
+    source: Source, target: str | None, reading: Options
 ) -> tuple[pl.DataFrame, Notes, tuple[str, ...]]:
     streams = read_streams(source, **reading, by=None)
     names = streams.table["stream"].unique(maintain_order=True).to_list()

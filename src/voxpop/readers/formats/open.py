@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from voxpop.errors import InputError
 from voxpop.notes import Note
 from voxpop.readers.formats.files import may_be_table, open_sheets
@@ -32,6 +34,15 @@ class Input:
         if self.path is None or self.named or may_be_table(self.path.name):
             return None
         return Note("skipped file", "skipped, as not a known table.", str(self.path))
+
+    def places(self, sheet: Sheet) -> dict[str, pl.Series]:
+        """The columns `file` and `folder`, which any sheet of a file may be taken to have."""
+        names = (
+            {"file": sheet.source.stem, "folder": self.item.resolve().parent.name}
+            if self.path
+            else {}
+        )
+        return {key: pl.repeat(name, len(sheet.lines), eager=True) for key, name in names.items()}
 
     def sheets(self, known: Collection[str], name: str = "frame") -> list[Sheet | InputError]:
         """With an error in place of each that cannot be read. `known` headings show the header."""

@@ -7,6 +7,8 @@ from typing import Any
 
 from voxpop.errors import InputError
 
+SETTINGS = "voxpop.toml"
+
 
 def listed(source: Any) -> list[Any]:
     """One source, or any nesting of lists of them, as a flat list."""
@@ -42,6 +44,7 @@ def files_of(source: str | os.PathLike[str]) -> dict[Path, bool]:
 def _inside(path: Path) -> list[Path]:
     files = (_in_hub(path) or path.iterdir()) if path.is_dir() else [path]
     # Hidden files and Excel's lock files are not the user's.
+    files = [file for file in files if file.name != SETTINGS]
     return [file for file in files if file.is_file() and not file.name.startswith((".", "~$"))]
 
 

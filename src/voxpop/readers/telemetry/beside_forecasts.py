@@ -1,13 +1,11 @@
 """Events and players among other tables."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.options import ReadOptions
 from voxpop.readers.collected import Collected
 from voxpop.readers.column_report import entries, note_examples
 from voxpop.readers.sheet import Sheet
@@ -23,18 +21,17 @@ class BesideForecasts:
     """Takes sheets that are open already, and joins them as `mine` does."""
 
     log: Log
-    reading: ReadOptions
-    chosen: Mapping[str, str]
     _events: list[pl.LazyFrame] = field(default_factory=list)
     _players: list[pl.DataFrame] = field(default_factory=list)
 
     def add(self, sheet: Sheet, kind: str, collected: Collected, *, needed: bool) -> None:
         """A fault in a sheet that is not `needed` only leaves it out, with a note."""
         # Each sheet stops at its first fault, so that it is kept whole or not at all.
-        go_on, self.log.go_on = self.log.go_on, False
+        usual = self.log.go_on, self.log.tolerant
+        self.log.go_on = self.log.tolerant = False
         try:
             read = events_of if kind == "events" else players_of
-            rows = read(sheet, self.chosen, self.log, self.reading)
+            rows = read(sheet, sheet.chosen, self.log, sheet.reading)
         except InputError as error:
             if needed:
                 raise
@@ -46,7 +43,7 @@ class BesideForecasts:
             )
             return
         finally:
-            self.log.go_on = go_on
+            self.log.go_on, self.log.tolerant = usual
         if kind == "events":
             self._events.append(rows.drop(PLACE).lazy())
         else:

@@ -1,6 +1,6 @@
 """Any sources, read for their events and their players."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,7 +9,6 @@ import polars as pl
 
 from voxpop.errors import InputError
 from voxpop.notes import worded
-from voxpop.options import ReadOptions
 from voxpop.readers.choices import Choices
 from voxpop.readers.formats.files import sheets_in
 from voxpop.readers.formats.open import Input, open_sources
@@ -21,7 +20,7 @@ from voxpop.readers.telemetry.rows import events_of, joined_players, players_of
 from voxpop.tables.diagnostics import PLACE, Log, Source
 from voxpop.tables.events import SCHEMA, Events
 from voxpop.tables.frames import to_polars
-from voxpop.tables.headings import KNOWN, kind_of, name_columns, plain
+from voxpop.tables.headings import KNOWN, kind_of, name_columns
 from voxpop.tables.model import Data, Table
 
 # How the results of `mine` begin. Found in a folder, they must not become features.
@@ -32,8 +31,6 @@ _RESULTS = ("player,probability", "player,segment", "player,score,reason", "play
 class TelemetryReader:
     """`crowds` gathers the sources that hold other tables, such as trades and forecasts."""
 
-    log: Log
-    reading: ReadOptions
     choices: Choices
     crowds: list[Any] = field(default_factory=list)
     _events: list[pl.LazyFrame] = field(default_factory=list)
@@ -43,8 +40,8 @@ class TelemetryReader:
     _logged: set[frozenset[str]] = field(default_factory=set)
 
     @property
-    def chosen(self) -> Mapping[str, str]:
-        return self.choices.chosen
+    def log(self) -> Log:
+        return self.choices.log
 
     def read(self, source: Any) -> tuple[pl.LazyFrame | None, pl.DataFrame | None]:
         inputs = open_sources(source)
@@ -56,7 +53,7 @@ class TelemetryReader:
                 self._add_object(each.item)
         self._add_listed()
         if self._events or not self.crowds:
-            self.choices.check_used(self.log, {"player": "id"})
+            self.choices.check_used({"player": "id"})
         events = pl.concat(self._events, how="diagonal_relaxed") if self._events else None
         return events, joined_players(self._players, self.log)
 
@@ -71,10 +68,8 @@ class TelemetryReader:
             for part in (getattr(item, "events", None), getattr(item, "players", None)):
                 if part is not None:
                     self._add_object(part)
-        elif not (isinstance(item, pl.LazyFrame) and self._add_scan(item, "the frame")):
-            self._add_sheet(
-                Sheet.of(to_polars(with_json(item)), Source("the frame")), item, named=True
-            )
+        elif not (isinstance(item, pl.LazyFrame) and self._add_scan(item, Input(item))):
+            self._add_sheet(Sheet.of(to_polars(with_json(item)), Source("the frame")), Input(item))
 
     def _add_file(self, file: Input) -> None:
         if file.skipped:
@@ -87,21 +82,22 @@ class TelemetryReader:
             elif isinstance(sheet, InputError):
                 raise sheet
             else:
-                self._add_sheet(sheet, file.path, file.named)
+                self._add_sheet(sheet, file)
 
     def _sheets(self, file: Input) -> Iterator[Sheet | InputError]:
         path = file.item
-        known = KNOWN | sheets.HEADINGS | {plain(heading) for heading in self.chosen.values()}
+        known = KNOWN | sheets.HEADINGS | self.choices.known(file)
         start = large.head(path) if self._large else b""
         if start.startswith(b"PAR1"):
             # The ordinary reading names the damage.
             with suppress(pl.exceptions.PolarsError):
-                if self._add_scan(pl.scan_parquet(path.resolve(), glob=False), str(path)):
+                if self._add_scan(pl.scan_parquet(path.resolve(), glob=False), file):
                     return
         elif start and b"\0" not in start:
             first = sheets_in(start, str(path), known)[0]
             lined = isinstance(first, Sheet) and first.source.unit == "line" and len(first.lines)
-            if isinstance(first, Sheet) and lined and sheets.holds_events(first, self.chosen):
+            tried = isinstance(first, Sheet) and lined and self.choices.prepared(first, file)
+            if isinstance(first, Sheet) and tried and sheets.holds_events(tried, tried.chosen):
                 above = first.lines[0] - 1 if first.source.separator else 0
                 for piece, passed in large.pieces(path, above):
                     for part in sheets_in(piece, str(path), known):
@@ -109,22 +105,25 @@ class TelemetryReader:
                 return
         yield from file.sheets(known)
 
-    def _add_scan(self, rows: pl.LazyFrame, name: str) -> bool:
+    def _add_scan(self, rows: pl.LazyFrame, file: Input) -> bool:
+        if self.choices.rewrites(file):
+            return False
+        name, chosen = str(file.path or "the frame"), self.choices.chosen
         rows = rows.drop(set(self.choices.unwanted(rows.collect_schema().names())))
         start = Sheet.of(rows.head(10_000).collect(), Source(name))
-        if not sheets.holds_events(start, self.chosen) or sheets.layout_of(start) != "voxpop":
+        if not sheets.holds_events(start, chosen) or sheets.layout_of(start) != "voxpop":
             return False
-        if (events := large.scanned(rows, self.chosen, name, self.log)) is not None:
+        if (events := large.scanned(rows, chosen, name, self.log)) is not None:
             self._events.append(events)
         return events is not None
 
-    def _add_sheet(self, sheet: Sheet, item: Any, named: bool) -> None:
-        sheet = self.choices.without_ignored(sheet)
+    def _add_sheet(self, sheet: Sheet, file: Input) -> None:
+        sheet, item, named = self.choices.prepared(sheet, file), file.item, file.named
         if not sheet.headings:
             raise InputError(
                 "No column is left to read.", worded("Check --ignore."), file=sheet.source.name
             )
-        if sheets.holds_events(sheet, self.chosen):
+        if sheets.holds_events(sheet, sheet.chosen):
             self._add_log(sheet)
         elif self._is_crowd(sheet, named):
             if not any(item is other for other in self.crowds):
@@ -132,7 +131,7 @@ class TelemetryReader:
         elif not named and ",".join(sheet.headings).startswith(_RESULTS):
             why = "skipped, as voxpop's own result. To read it, name it."
             self.log.note("skipped file", why, sheet.source.name)
-        elif named or sheets.holds_players(sheet, self.chosen):
+        elif named or sheets.holds_players(sheet, sheet.chosen):
             self._listed.append(sheet)
         else:
             self.log.note(
@@ -140,7 +139,7 @@ class TelemetryReader:
             )
 
     def _add_log(self, sheet: Sheet) -> None:
-        rows = events_of(sheet, self.chosen, self.log, self.reading).drop(PLACE)
+        rows = events_of(sheet, sheet.chosen, self.log, sheet.reading).drop(PLACE)
         self._logged.add(frozenset(sheet.headings))
         rows = rows.drop(set(self.choices.unwanted(rows.columns)).difference(SCHEMA))
         self._events.append(large.packed(rows) if self._large else rows.lazy())
@@ -151,22 +150,22 @@ class TelemetryReader:
         for sheet in self._listed:
             alike.setdefault(frozenset(sheet.headings), []).append(sheet)
         for headings, group in alike.items():
-            logged = headings in self._logged or sheets.are_one_log(group, self.chosen)
+            logged = headings in self._logged or sheets.are_one_log(group, group[0].chosen)
             for sheet in group:
                 if logged:
                     self._add_log(sheet)
                 else:
-                    rows = players_of(sheet, self.chosen, self.log, self.reading)
+                    rows = players_of(sheet, sheet.chosen, self.log, sheet.reading)
                     self._players.append(rows)
 
     def _is_crowd(self, sheet: Sheet, given: bool) -> bool:
-        if sheets.is_nameless_log(sheet.headings, self.chosen):
+        if sheets.is_nameless_log(sheet.headings, sheet.chosen):
             return False
-        if sheets.holds_opinions(sheet.headings, self.chosen):
-            return not (given and sheets.lists_players(sheet, self.chosen))
-        if "player" in self.chosen or sheets.holds_players(sheet, self.chosen):
+        if sheets.holds_opinions(sheet.headings, sheet.chosen):
+            return not (given and sheets.lists_players(sheet, sheet.chosen))
+        if "player" in sheet.chosen or sheets.holds_players(sheet, sheet.chosen):
             return False
-        named = name_columns(list(filter(None, sheet.headings)), self.chosen, sheet.source.name)
+        named = name_columns(list(filter(None, sheet.headings)), sheet.chosen, sheet.source.name)
         return bool(kind_of(named)) or any(layout.recognises(sheet) for layout in LAYOUTS)
 
 

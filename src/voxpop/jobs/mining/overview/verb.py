@@ -15,9 +15,9 @@ from voxpop.jobs.mining.parts import shared_out
 from voxpop.jobs.mining.telemetry import Telemetry
 from voxpop.notes import Notes, some, worded
 from voxpop.options import MOST_GROUPS, Options, Source
-from voxpop.pipeline import selection
 from voxpop.pipeline.result import Result
 from voxpop.readers.choices import no_such_column
+from voxpop.readers.reading import accounts
 from voxpop.tables.headings import find
 
 EVERYONE, NO_GROUP = "all", "(none)"
@@ -76,7 +76,7 @@ def overview(
     table = _summary(people, measures, by, notes)
     if events is not None:
         assert telemetry.end is not None
-        listed = None if catalogue is None else selection.accounts(catalogue)
+        listed = None if catalogue is None else accounts(catalogue)
         parts = _parts(digest, people, telemetry.end, listed)
         parts["retention"] = parts["retention"].drop([] if by else ["group"])
     if people.get_column("country", default=pl.Series()).count():

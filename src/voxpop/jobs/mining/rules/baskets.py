@@ -10,7 +10,6 @@ from voxpop.jobs.mining import feature_loops
 from voxpop.jobs.mining.telemetry import Telemetry
 from voxpop.notes import Notes, some, worded
 from voxpop.options import Options, Source
-from voxpop.pipeline.selection import matching
 from voxpop.readers import expand
 from voxpop.readers.basket_tables import (
     are_lists,
@@ -23,6 +22,7 @@ from voxpop.readers.basket_tables import (
 from voxpop.readers.baskets import Baskets, from_column
 from voxpop.readers.choices import ignored_columns
 from voxpop.readers.columns import checked_rows
+from voxpop.tables import sql
 from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.events import name_events
 from voxpop.tables.headings import find, plain
@@ -73,7 +73,7 @@ def _from_table(
     for name in ignored_columns(options.get("ignore") or None):
         rows = rows.drop(column_for("ignore", name, rows.columns) or [])
     if where := options.get("where"):
-        rows = matching(rows, where)
+        rows = rows.filter(sql.matches(rows, where))
         notes.add("unused", "Kept only what matches {where}.", where=where)
     named = name_events(rows.columns, options.get("columns") or {})
     basket = column_for("basket", basket or options.get("id"), rows.columns) or named.get("player")

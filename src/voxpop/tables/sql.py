@@ -1,0 +1,153 @@
+"""Users' SQL expressions, for --where and --derive, on cells that may still be text."""
+
+import re
+from collections.abc import Sequence
+from itertools import islice, product
+
+import polars as pl
+
+from voxpop.errors import InputError
+from voxpop.notes import worded
+from voxpop.options import ReadOptions
+from voxpop.tables.diagnostics import PLACE, Log, Source
+from voxpop.tables.frames import tidy
+from voxpop.tables.headings import find
+from voxpop.tables.numbers import read_numbers, text_columns
+from voxpop.tables.times import holds_dates, parse_times
+
+_RESULT = "__result__"
+_WORDS = re.compile(r"""'[^']*'|"[^"]*"|[()]|\w+""")
+_OPENS, _CLOSES = ("(", "CASE"), (")", "END")
+_MOST_TRIED = 64
+_EXAMPLES = {
+    "where": "a SQL test, such as \"topic = 'sport' AND weight > 1\"",
+    "derive": "SQL, such as pct / 100",
+}
+
+
+def tests_of(where: str | None) -> list[str]:
+    """The tests that must all hold, so that each can go to the file that has its columns.
+
+    >>> tests_of("a BETWEEN 1 AND 2 AND (b OR c) and d = 'x and y'"), tests_of("a AND b OR c")
+    (['a BETWEEN 1 AND 2', '(b OR c)', "d = 'x and y'"], ['a AND b OR c'])
+    """
+    text, tests, start, depth, between = where or "", [], 0, 0, False
+    for found in _WORDS.finditer(text):
+        word = found[0].upper()
+        depth += (word in _OPENS) - (word in _CLOSES)
+        if not depth and word in ("OR", "XOR"):
+            return [text.strip()]
+        if not depth and word == "AND" and not between:
+            tests.append(text[start : found.start()].strip())
+            start = found.end()
+        elif not depth and word in ("AND", "BETWEEN"):
+            between = word == "BETWEEN"
+    return [*tests, text[start:].strip()] if text else []
+
+
+def names_in(sql: str, option: str = "where") -> list[str]:
+    try:
+        return list(dict.fromkeys(pl.sql_expr(sql).meta.root_names()))
+    except pl.exceptions.PolarsError as error:
+        raise _unusable(option, sql, error) from None
+
+
+def columns_of(where: str, known: Sequence[str]) -> dict[str, str]:
+    """The column that each name in a test means."""
+    found = {name: find(name, known) for name in names_in(where)}
+    if missing := sorted(name for name, column in found.items() if column is None):
+        raise InputError(
+            worded("--where names {names}, which is not a column.", names=missing),
+            f"The columns are {', '.join(known)}. Text goes in single quotes.",
+        )
+    return {name: str(column) for name, column in found.items()}
+
+
+def evaluated(
+    sql: str, cells: dict[str, pl.Series], height: int, reading: ReadOptions, option: str
+) -> pl.Series:
+    """An expression's value in each row. `cells` has the column for each name in it.
+
+    Text is taken as the numbers or dates that it spells, unless the expression treats it as text.
+    """
+    text = tidy(pl.DataFrame({str(i): column for i, column in enumerate(cells.values())}))
+    forms = [_forms(column, reading) for column in text]
+    found, problem = None, None
+    for chosen in islice(product(*forms), _MOST_TRIED):
+        frame = pl.DataFrame(
+            {PLACE: pl.int_range(height, eager=True), **dict(zip(cells, chosen, strict=True))}
+        )
+        try:
+            found = _query(frame.lazy(), sql).select(_RESULT).collect().to_series()
+        except pl.exceptions.PolarsError as error:
+            problem = problem or error
+            continue
+        # Joined as text, a date or a number should keep its spelling: 7, and not 7.0.
+        if found.dtype != pl.String or not re.search(r"(?i)\|\||concat|cast|::", sql):
+            break
+    if found is None:
+        raise _unusable(option, sql, problem)
+    return found
+
+
+def _forms(column: pl.Series, reading: ReadOptions) -> list[pl.Series]:
+    """What a column could be taken as, the likeliest first."""
+    if column.dtype != pl.String:
+        return [column]
+    if holds_dates(column):
+        log = Log()
+        rows = column.to_frame("cell").with_columns(log.places(Source(""), column.is_null()))
+        try:
+            return [parse_times(rows, ["cell"], log, reading.get("date_order"))["cell"], column]
+        except InputError:
+            return [column]
+    if text_columns(column.to_frame()):
+        flags = column.str.to_lowercase().replace_strict(
+            {"true": True, "false": False}, default=None
+        )
+        return [column, *[flags] * (flags.count() == column.count())]
+    read = read_numbers(column, reading.get("decimal"))
+    # 1,234 could be either of two numbers, and a long id is none.
+    exact = not read["unclear"].any() and not (read["number"].abs() > 2**53).any()
+    return [read["number"], column] if exact else [column]
+
+
+def holds(where: str, cells: dict[str, pl.Series], height: int, reading: ReadOptions) -> pl.Series:
+    return _as_test(evaluated(where, cells, height, reading, "where"), where).fill_null(False)
+
+
+def matches(rows: pl.DataFrame, where: str) -> pl.Series:
+    """Marks the rows for which a test holds."""
+    cells = {name: rows[column] for name, column in columns_of(where, rows.columns).items()}
+    return holds(where, cells, rows.height, {})
+
+
+def lazily_matching(rows: pl.LazyFrame, where: str) -> pl.LazyFrame:
+    """The rows of a typed table for which a test holds. It is tried on the first of them."""
+    types = rows.collect_schema()
+    spelled = columns_of(where, types.names())
+    try:
+        marked = _query(rows.with_columns(**spelled), where)
+        _as_test(marked.head(1000).collect()[_RESULT], where)
+    except pl.exceptions.PolarsError as error:
+        raise _unusable("where", where, error) from None
+    return marked.filter(_RESULT).select(types.names()).cast(types)
+
+
+def _query(rows: pl.LazyFrame, sql: str) -> pl.LazyFrame:
+    # Unlike a bare expression, a query knows the types, and so reads '2024-05-01' as a time.
+    rows = rows.with_columns(pl.col(pl.Datetime).dt.replace_time_zone(None))
+    return rows.sql(f"SELECT *, ({sql}\n) AS {_RESULT} FROM self")
+
+
+def _as_test(values: pl.Series, where: str) -> pl.Series:
+    if values.dtype != pl.Boolean:
+        rule = worded("`--where {where}` is not true or false.", where=where)
+        raise InputError(rule, "Write a test, such as a = 'b'.")
+    return values
+
+
+def _unusable(option: str, sql: str, error: Exception | None) -> InputError:
+    why = str(error).partition("\n")[0].rstrip(".")
+    rule = worded("Cannot apply `--{option} {sql}` ({why}).", option=option, sql=sql, why=why)
+    return InputError(rule, f"Write {_EXAMPLES[option]}. Text goes in single quotes.")
