@@ -1,5 +1,8 @@
 """The error that bad input raises."""
 
+from collections.abc import Mapping
+from typing import Any
+
 
 class InputError(ValueError):
     """Input that cannot be used: where it is, the rule that it breaks, and the remedy.
@@ -18,6 +21,7 @@ class InputError(ValueError):
         line: int | None = None,
         column: str | None = None,
         value: object = None,
+        options: Mapping[str, Any] | None = None,
     ) -> None:
         super().__init__(rule)
         self.rule = rule
@@ -26,6 +30,7 @@ class InputError(ValueError):
         self.line = line
         self.column = column
         self.value = value
+        self.options = options or {}  # Those that would most likely settle it, for `check` to try.
 
     def __str__(self) -> str:
         parts = (

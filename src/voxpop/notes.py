@@ -90,7 +90,7 @@ def _in_python(command: str, flag: str, value: str | None) -> str:
     if flag == "show":
         return f".{value or 'parts'}"
     if flag in ("column", "derive") and value:
-        ours, _, theirs = value.strip("'").partition("=")
+        ours, _, theirs = _unquoted(value).partition("=")
         keyword += f"={{{_literal(ours)}: {_literal(theirs)}}}"
     elif flag and value is not None:
         number = re.fullmatch(r"[0-9.]+", value) and flag not in ("ignore", "by", "id")
@@ -99,9 +99,12 @@ def _in_python(command: str, flag: str, value: str | None) -> str:
     return f"{verb}(..., {keyword})" if command and flag else keyword or verb
 
 
-def _literal(typed: str) -> str:
-    quoted = len(typed) > 1 and typed[0] == typed[-1] == '"'
-    return json.dumps(typed[1:-1] if quoted else typed, ensure_ascii=False)
+def _unquoted(text: str) -> str:
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] == '"' else text
+
+
+def _literal(text: str) -> str:
+    return json.dumps(_unquoted(text), ensure_ascii=False)
 
 
 class Note(str):
@@ -168,6 +171,11 @@ def some(names: Sequence[object], most: int = 3) -> str:
     """
     shown = ", ".join(f'"{name}"' for name in names[:most])
     return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
+
+
+def typed(text: str) -> str:
+    """An option's value as it is typed in a shell."""
+    return text if re.fullmatch(r"[\w+=]+", text) else f'"{text}"'
 
 
 def listed_names(given: str | Sequence[str] | None) -> list[str]:

@@ -23,6 +23,7 @@ from voxpop.tables import Data
 from voxpop.tables.schema import TIME
 from voxpop.timeline.assemble import assemble
 from voxpop.timeline.cutoffs import FORECAST
+from voxpop.timeline.leaks import refuse_results_as_forecasts
 from voxpop.timeline.panel import ALWAYS, NEVER, Panel, to_micros
 from voxpop.timeline.record import FACT, as_numbers, heading, settle, with_year
 
@@ -84,6 +85,7 @@ class Study:
                 "it, and nothing is learned from them.",
                 n=int(missed.sum()),
             )
+        refuse_results_as_forecasts(panel)
         progress.say("Working")
         return panel
 

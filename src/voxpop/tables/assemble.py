@@ -7,6 +7,7 @@ import polars as pl
 from voxpop.tables import forecasts, labels, outcomes
 from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.frames import as_text
+from voxpop.tables.hidden_keys import refuse_hidden_keys
 from voxpop.tables.repeats import first_rows, has_repeats
 from voxpop.tables.schema import COLUMNS, FIELD, OPINIONS, Frames, complete
 from voxpop.tables.unknown_columns import check_dates
@@ -31,9 +32,11 @@ def assemble(
         "question"
     ]
     log.count_questions(ids, {*unwanted, *(thinned and thinned - {*ids})})
-    tables = {kind: log.unspoiled(frame) for kind, frame in tables.items()}
     for kind in kinds:
-        tables[kind] = forecasts.drop_blanks(tables[kind], kind, log)
+        tables[kind] = forecasts.drop_blanks(log.unspoiled(tables[kind]), kind, log)
+    for kind in (*kinds, "outcomes"):
+        refuse_hidden_keys(tables[kind], kind, log)
+    tables = {kind: log.unspoiled(frame) for kind, frame in tables.items()}
     tables["questions"] = with_fields(merge_questions(tables["questions"], log))
     tables["outcomes"] = tables["outcomes"].drop(FIELD, strict=False)
     check_dates(parts, tables, log)

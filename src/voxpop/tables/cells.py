@@ -88,7 +88,7 @@ def parse(
             )
     if kind == "forecasts" and "outcome" not in frame:
         refuse_unnamed_sides(frame, source)
-    frame = _require_ids(frame, kind, log)
+    frame = _require_ids(frame, kind, source.headings, log)
     if "value" in names and kind == "outcomes":
         frame = _void_values(frame)
     frame = _join_date_and_clock(frame) if "time" in names else frame
@@ -277,12 +277,17 @@ def _without_total(frame: pl.DataFrame, names: list[str], log: Log) -> pl.DataFr
     return frame.head(-1)
 
 
-def _require_ids(frame: pl.DataFrame, kind: str, log: Log) -> pl.DataFrame:
+def _require_ids(
+    frame: pl.DataFrame, kind: str, headings: Mapping[str, str], log: Log
+) -> pl.DataFrame:
     needed = ["question", *["forecaster"] * (kind in _NAMED)]
     for name in needed + ["outcome"] * (kind == "odds"):
         if frame[name].has_nulls():
             rule = f"The {name} is blank"
             remedy = "Fill it in, or remove the row if it is a total or a remark."
+            if name != "question" and (heading := headings.get(name, "")).isidentifier():
+                filled = f"`--derive \"{name}=COALESCE({heading}, 'other')\"`"
+                remedy += f" To give all such rows one name, add {filled}."
             frame = log.reject(frame, pl.col(name).is_null(), rule, remedy, name)
     return frame
 

@@ -77,9 +77,20 @@ class Log:
         self._rows += len(lines)
         return (lines.cast(pl.Int64) + (len(self._sources) - 1) * _LINES).alias(PLACE)
 
+    def source_of(self, place: int) -> Source:
+        return self._sources[place // _LINES]
+
+    def error_at(
+        self, place: int, rule: str, remedy: str, column: str | None, **more: Any
+    ) -> InputError:
+        source = self.source_of(place)
+        lined = source.unit == "line"
+        file, line = (source.name, place % _LINES) if lined else (self.where(place), None)
+        return InputError(rule, remedy, file=file, line=line, column=column or None, **more)
+
     def where(self, place: int, beside: int | None = None) -> str:
         """A place in words, without the file's name if that is also the file of `beside`."""
-        source = self._sources[place // _LINES]
+        source = self.source_of(place)
         line = f"{source.unit} {place % _LINES}"
         same = beside is not None and beside // _LINES == place // _LINES
         return line if same else f"{source.name}, {line}"
@@ -153,7 +164,7 @@ class Log:
     def left_out(self) -> pl.DataFrame:
         """A row for each line with a fault that was tolerated. Their questions get one note."""
         rows = [
-            (question, self._sources[place // _LINES].name, place % _LINES, fault.error.rule)
+            (question, self.source_of(place).name, place % _LINES, fault.error.rule)
             for fault in self.faults
             for question, place in fault.rows.iter_rows()
         ]
@@ -181,17 +192,10 @@ class Log:
         if bad.height > 1:
             more = count(bad.height - 1, "more cell" if HEADING in bad else "more row")
             rule = f"{rule} (and {more} like it{self._others(bad, place) if self.go_on else ''})"
-        source = self._sources[place // _LINES]
-        lined = source.unit == "line"
+        source = self.source_of(place)
         heading = source.headings.get(column or "", column)
-        error = InputError(
-            f"{rule}.",
-            worded(remedy, **cells),
-            file=source.name if lined else self.where(place),
-            line=place % _LINES if lined else None,
-            column=(row.get(HEADING, heading) if heading == column else heading) or None,
-            value=value,
-        )
+        heading = row.get(HEADING, heading) if heading == column else heading
+        error = self.error_at(place, f"{rule}.", worded(remedy, **cells), heading, value=value)
         if source.questions is not None:
             bad = bad[[PLACE]].join(source.questions, PLACE, "left")
         if "question" not in bad or not (self.tolerant or self.go_on):

@@ -5,12 +5,13 @@ import polars as pl
 
 from voxpop.tables import quotes, trades
 from voxpop.tables.diagnostics import PLACE, Log
-from voxpop.tables.labels import among, yes_no_questions
+from voxpop.tables.labels import SIDES, among, yes_no_questions
 from voxpop.tables.repeats import drop_repeats, has_repeats, key_hashes, later_rows, repeated
 from voxpop.tables.schema import OPINIONS, Frames, forecast_key
 
 # Whole percentages are each off by up to half a point, but many such errors mostly cancel.
 _ROUNDING, _MOST_ROUNDING, _NOISE = 0.005, 0.05, 1e-9
+_SINGLE = 1e-6  # The relative error of a few steps in 32-bit arithmetic.
 
 
 def drop_blanks(frame: pl.DataFrame, kind: str, log: Log) -> pl.DataFrame:
@@ -23,7 +24,18 @@ def drop_blanks(frame: pl.DataFrame, kind: str, log: Log) -> pl.DataFrame:
     if kind == "ballots":
         return log.skip_blanks(frame, "outcome")
     if kind == "forecasts" and frame["outcome"].has_nulls():
-        return frame.with_columns(pl.col("outcome").fill_null("yes"))
+        outcome = pl.col("outcome")
+        if frame["outcome"].count():
+            named = (~outcome.str.to_lowercase().is_in(SIDES)).any().over("question")
+            frame = log.reject(
+                frame,
+                outcome.is_null() & named,
+                'The outcome is blank, and question "{question}" is not a yes/no one',
+                "Name it, or if it stands for all the others, add "
+                "`--derive \"outcome=COALESCE(outcome, 'other')\"`.",
+                "outcome",
+            )
+        return frame.with_columns(outcome.fill_null("yes"))
     return frame
 
 
@@ -46,24 +58,31 @@ def check_rows(frame: pl.DataFrame, kind: str, log: Log) -> pl.DataFrame:
     part = "quantile" if kind == "estimates" else "outcome"
     frame = drop_repeats(frame, kind, [*key, part], [OPINIONS[kind]], log)
     if kind == "estimates":
-        _refuse_crossing(log.unspoiled(frame), key, log)
+        return _uncrossed(log.unspoiled(frame), key, log)
     return frame
 
 
-def _refuse_crossing(frame: pl.DataFrame, key: list[str], log: Log) -> None:
+def _uncrossed(frame: pl.DataFrame, key: list[str], log: Log) -> pl.DataFrame:
+    """Quantiles that cross only by the rounding of a computer's arithmetic are made equal."""
     levels = frame[[*key, "quantile", "value", PLACE]].drop_nulls("quantile")
     levels = levels.sort([*key, "quantile"])
     same = pl.all_horizontal(pl.col(name).eq_missing(pl.col(name).shift()) for name in key)
     levels = levels.with_columns(
         lower=pl.col("quantile").shift(), below=pl.col("value").shift(), other=pl.col(PLACE).shift()
     )
+    crossed = levels.filter(same & (pl.col("value") < pl.col("below")))
+    gap = pl.col("below") - pl.col("value")
     log.refuse(
-        levels.filter(same & (pl.col("value") < pl.col("below"))),
-        "Quantiles cross: {value:g} at level {quantile} is less than {below:g} at level {lower}, "
-        "at {other}",
+        crossed.filter(gap > _SINGLE * pl.col("below").abs() + _NOISE),
+        "Quantiles cross: {value:.15g} at level {quantile} is less than {below:.15g} at level "
+        "{lower}, at {other}",
         "A higher level needs a value at least as high.",
         "value",
     )
+    if crossed.is_empty():
+        return frame
+    rising = pl.col("value").cum_max().over(*key, pl.col("quantile").is_null(), order_by="quantile")
+    return frame.with_columns(rising)
 
 
 def check_sums(

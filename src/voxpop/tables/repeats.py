@@ -69,12 +69,14 @@ def drop_repeats(
         )
     rows = rows.filter(first)
     who = 'forecaster "{forecaster}" on ' * ("forecaster" in key) + 'question "{question}"'
+    updates = ", and if one is an update, its own time" * ("time" in key)
     for value in values:
         later = later_rows(rows, key, value).filter(pl.col(value).ne_missing(pl.col("first")))
         log.refuse(
             later.with_columns(pl.col(value, "first").cast(pl.String).fill_null("blank")),
             f"For {who}, the {value} is {{{value}}} here and {{first}} at {{other}}",
-            f"Keep one of the two rows{', or give each its own time' * ('time' in key)}.",
+            "No other column tells the two apart. If they are about different things, give each "
+            f"its own question{updates}. Otherwise, correct one.",
             value,
         )
     return pl.concat([frame.filter(~shared), rows.unique(key, keep="first")]).sort(PLACE)

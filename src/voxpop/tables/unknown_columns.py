@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.notes import worded
+from voxpop.notes import typed, worded
 from voxpop.tables.diagnostics import HEADING, Log, Source
 from voxpop.tables.facts import further
 from voxpop.tables.frames import as_text
@@ -86,7 +86,7 @@ def _report(rows: pl.DataFrame, heading: str, name: str, at_risk: pl.Expr, log: 
         "If they say {meaning}, add `--column {name}={heading}`",
         meaning=meaning,
         name=name,
-        heading=_typed(heading),
+        heading=typed(heading),
     )
     if rows.filter(at_risk).is_empty():
         log.note(
@@ -99,7 +99,7 @@ def _report(rows: pl.DataFrame, heading: str, name: str, at_risk: pl.Expr, log: 
         return
     rule = f"There is no {name} but these dates, so forecasts made after the close could count."
     remedy = worded(
-        "{remedy}, or else `--ignore {heading}`.", remedy=remedy, heading=_typed(heading)
+        "{remedy}, or else `--ignore {heading}`.", remedy=remedy, heading=typed(heading)
     )
     log.fail(InputError(rule, remedy, file=file, column=heading))
 
@@ -145,13 +145,17 @@ def refuse_merging(rows: pl.DataFrame, kind: str, source: Source) -> None:
             continue
         if "outcome" in said and _describes_outcomes(said, "name", kind):
             continue
-        heading = _typed(source.headings.get(name, name))
+        heading = typed(source.headings.get(name, name))
         entrant = "outcome" not in source.headings and kind != "estimates"
         raise InputError(
             "There is no forecaster column, and this one differs among a question's rows.",
             worded("Add `--column forecaster={heading}` if it says who forecast, ", heading=heading)
             + worded("`--column outcome={heading}` if it names the outcomes, ", heading=heading)
             * entrant
+            + worded(
+                "`--column question={key}` if it parts questions, ",
+                key=typed(f"{source.headings['question']}+{source.headings.get(name, name)}"),
+            )
             + worded("or else `--ignore {heading}`.", heading=heading),
             file=source.name,
             column=source.headings.get(name, name),
@@ -169,7 +173,7 @@ def refuse_unnamed_sides(rows: pl.DataFrame, source: Source) -> None:
             worded(
                 "Add `--column outcome={heading}` if it does, `--column resolution={heading}` if "
                 "it is what happened, or else `--ignore {heading}`.",
-                heading=_typed(name),
+                heading=typed(name),
             ),
             file=source.name,
             column=name,
@@ -189,7 +193,3 @@ def _moment(said: pl.DataFrame) -> list[str]:
 def _varies(said: pl.DataFrame, name: str, *within: str) -> bool:
     pairs = said.select(*within, name).drop_nulls(name).unique()
     return pairs.height > 0 and pairs.n_unique(within) < pairs.height
-
-
-def _typed(heading: str) -> str:
-    return heading if heading.isidentifier() else f'"{heading}"'

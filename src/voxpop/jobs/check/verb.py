@@ -6,9 +6,10 @@ import polars as pl
 
 from voxpop.display import sections
 from voxpop.errors import InputError
+from voxpop.jobs.check.proposals import proposal
 from voxpop.jobs.forecast import page
 from voxpop.notes import Note, Notes, count, some, worded
-from voxpop.options import Options, Source, after_reading
+from voxpop.options import Options, Source, after_reading, checked
 from voxpop.pipeline.result import Result, finished
 from voxpop.pipeline.selection import said
 from voxpop.pipeline.study import Study, input_files
@@ -27,6 +28,7 @@ def check(source: Source, **options: Unpack[Options]) -> Result:
     """What was read: `file, layout, table, rows`.
 
     The part `columns` says what each heading became, and `problems` is empty if all is well.
+    `left_out` has each line whose fault left its question out.
     """
     data, errors = find_problems(source, **options)
     notes = [*data.notes] if data else []
@@ -35,6 +37,10 @@ def check(source: Source, **options: Unpack[Options]) -> Result:
             notes = _summary(data, options)
         except InputError as error:
             errors.append(error)
+    notes = [
+        note for note in notes if note.kind not in ("faulty questions", "unused columns")
+    ] + _faults(notes)
+    notes += proposal(source, checked(options), data, errors)
     rows = [(error.file, error.line, error.column, str(error)) for error in errors]
     problems = pl.DataFrame(rows, PROBLEM_SCHEMA, orient="row")
     table, columns = (data or Data()).files, (data or Data()).columns
@@ -42,7 +48,7 @@ def check(source: Source, **options: Unpack[Options]) -> Result:
         title="What was read",
         table=table,
         notes=[*understood(columns), *notes],
-        parts={"problems": problems, "columns": columns},
+        parts={"problems": problems, "columns": columns, "left_out": (data or Data()).left_out},
         inputs=(*input_files(source, options, data), *problems["file"].drop_nulls()),
         describe=lambda: [
             sections.Section("Files", table=table),
@@ -97,6 +103,23 @@ def _summary(data: Data, options: Options) -> list[Note]:
     ]
 
 
+def _faults(notes: list[Note]) -> list[Note]:
+    """Each kind of fault that left questions out, with its lines."""
+    return [
+        said
+        for note in notes
+        if note.kind == "faulty questions"
+        for said in (
+            Note(
+                note.kind,
+                "Left out {n:question} with a fault; `--show left_out` has every line.",
+                n=note.facts["n"],
+            ),
+            *(Note("left out", "{fault}", fault=str(error)) for error in note.facts["errors"]),
+        )
+    ]
+
+
 def understood(columns: pl.DataFrame) -> list[Note]:
     """A sentence on each file's headings. Files with the same ones share the first's examples."""
     alike: dict[tuple[tuple[str, str], ...], list[pl.DataFrame]] = {}
@@ -119,6 +142,8 @@ def _sentence(rows: pl.DataFrame) -> str:
         headings, cell, value = group["heading"].to_list(), group["cell"][0], group["value"][0]
         if name in _LEFT:
             rest.append(f"; {worded(_LEFT[name])}: {some(headings, 6)}")
+        elif name.startswith("part of ") or name == "a test":
+            continue
         elif name.startswith("one of the "):
             ours.append(f"the {name.split()[-1]} from {count(len(headings), 'heading')}")
         else:
