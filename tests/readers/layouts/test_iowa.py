@@ -36,6 +36,29 @@ def test_the_liquidation_is_no_forecast(write, ending):
     assert read(write(HISTORY + ending)).prices.table["price"].to_list() == [0.6, 0.4, 0.7]
 
 
+@pytest.mark.parametrize(
+    ("name", "up", "down"),
+    [
+        ("a.csv", "DEM08_VS", "REP08_VS"),
+        ("a.csv", "DemVS", "RepVS"),
+        ("a.csv", "udem16_vs", "urep16_vs"),
+        ("Pres04_VS.csv", "KERR", "BU|KERR"),
+    ],
+)
+def test_vote_share_contracts_estimate_a_number(write, name, up, down):
+    data = read(write(HISTORY.replace("Up", up).replace("Down", down), name))
+    assert data.prices is None
+    expected = [(up, 0.6), (down, 0.4), (up, 0.7)]
+    assert data.estimates.table["question", "value"].rows() == expected
+
+
+def test_other_contracts_stay_chances(write):
+    data = read(write(HISTORY.replace("Up", "CAVS"), "cavs_vs_bulls.csv"))
+    assert data.estimates is None
+    data = read(write(HISTORY.replace("Up", "DEM_VS").replace("Down", "DEM_WTA"), "a_VS.csv"))
+    assert data.prices.table["outcome"].to_list() == ["DEM_WTA"]
+
+
 def test_a_price_in_cents_is_refused(write):
     with pytest.raises(InputError, match='line 6, column "LastPrice"'):
         read(write(HISTORY + "11/3/2004,Up,1,1,1,1,1,70\n"))

@@ -1,5 +1,6 @@
 """The Iowa Electronic Markets' price histories: a row for each contract on each day."""
 
+import re
 from collections.abc import Sequence
 
 import polars as pl
@@ -20,6 +21,9 @@ _WORDS = {
     **{"lowprice": "low", "highprice": "high", "lastprice": "price"},
 }
 HEADINGS = frozenset(_WORDS)
+# The exchange's names for a vote-share contract, as DEM08_VS or DemVS, and for its market.
+_SHARE = "(?i:[^a-z]vs$)|[a-z]VS$"
+_SHARES = re.compile(rf"{_SHARE}|(?i:(vote|seat).?share)")
 
 
 def recognises(sheet: Sheet) -> bool:
@@ -27,8 +31,20 @@ def recognises(sheet: Sheet) -> bool:
 
 
 def read(sheets: Sequence[Sheet], log: Log, reading: ReadOptions) -> Frames:
-    """Each day's last price, where there was a trade. Each file is one question."""
-    return {"prices": complete(pl.concat(_prices(s, log, reading) for s in sheets), "prices")}
+    """Each day's last price, where there was a trade.
+
+    A file's winner-takes-all contracts are the outcomes of one question. A vote-share contract
+    pays its candidate's share, so its price is an estimate of that number.
+    """
+    rows = pl.concat(_prices(sheet, log, reading) for sheet in sheets)
+    shares = rows.filter("share").select(
+        "forecaster", "time", PLACE, question="outcome", value="price"
+    )
+    said = "Took the prices of {n:contract} as estimates of a vote share, and not as chances."
+    log.tally("assumed", said, shares["question"].n_unique())
+    tables = {"prices": rows.filter(~pl.col("share")).drop("share"), "estimates": shares}
+    kinds = [kind for kind, table in tables.items() if table.height] or ["prices"]
+    return {kind: complete(tables[kind], kind) for kind in kinds}
 
 
 def _prices(sheet: Sheet, log: Log, reading: ReadOptions) -> pl.DataFrame:
@@ -59,6 +75,9 @@ def _prices(sheet: Sheet, log: Log, reading: ReadOptions) -> pl.DataFrame:
         rows = rows.filter(~pl.col(unwanted))
     # The exchange's day ends at midnight in Iowa, well into an election night.
     end = (pl.col("date").dt.truncate("1d") + DAY_END).dt.replace_time_zone("America/Chicago")
+    # Some markets have the mark only in their own name, and call the contracts after candidates.
+    marked = pl.col("contract").str.contains(_SHARE)
+    unmarked = ~(marked | pl.col("contract").str.contains("(?i)wta$")).any()
     return rows.select(
         "price",
         PLACE,
@@ -67,4 +86,5 @@ def _prices(sheet: Sheet, log: Log, reading: ReadOptions) -> pl.DataFrame:
         time=end.dt.convert_time_zone("UTC"),
         outcome="contract",
         payout=pl.lit("1"),
+        share=marked | unmarked & bool(_SHARES.search(sheet.source.stem)),
     )
