@@ -37,6 +37,10 @@ def export(tmp_path):
             archive.writestr("question_data.csv", QUESTIONS)
             archive.writestr("forecast_data.csv", forecasts)
             archive.writestr("score_data.csv", "Question ID,User ID,Score Type,Score,Coverage\n")
+            factors = "Key Factor ID,Comment ID,Question ID,Type,Created At,Author ID\n"
+            archive.writestr("key_factor_data.csv", factors + "1,2,1,driver,2024-01-01,1\n")
+            links = "Link ID,Question 1 ID,Question 2 ID,Link Type,Created At\n"
+            archive.writestr("question_link_data.csv", links + "1,1,2,causal,2024-01-01\n")
         return tmp_path / "export.zip"
 
     return save
@@ -52,6 +56,7 @@ def test_people_are_forecasters_and_aggregates_are_not(export):
     assert ended.rows() == [("yes", None), ("O'B", None), (None, 12.5), ("void", None)]
     for words in ("1 row of the site's own aggregates", "1 row on dates"):
         assert words in " ".join(data.notes)
+    assert not [note for note in data.notes if note.kind == "skipped file"]
 
 
 def test_a_cdf_gives_the_quantiles_within_its_range(export):

@@ -34,7 +34,10 @@ _FORECASTS = {
     **{"probabilityyespercategory": "shares", "continuouscdf": "cdf"},
 }
 HEADINGS = frozenset(("questiontitle", "questiontype", "starttime", "endtime", "continuouscdf"))
-_BESIDE = ({"scoretype", "coverage"}, {"rootcommentid", "commenttext"})
+_BESIDE = (
+    *({"scoretype", "coverage"}, {"rootcommentid", "commenttext"}),
+    *({"keyfactorid", "questionid"}, {"linkid", "question1id", "question2id"}),
+)
 _KEPT = ("question", "forecaster", "time", "withdrawn_at", PLACE)
 
 
@@ -55,9 +58,8 @@ def read(sheets: Sequence[Sheet], log: Log, reading: ReadOptions) -> Frames:
     """People's forecasts on binary, multiple-choice and numeric questions."""
     for sheet in sheets:
         if not (_holds_questions(sheet) or _holds_forecasts(sheet)):
-            log.note(
-                "left out", "skipped, as the site's own scores or comments.", sheet.source.name
-            )
+            why = "skipped, as the site's own scores, comments, key factors or links."
+            log.note("left out", why, sheet.source.name)
     asked = _questions(_rows(list(filter(_holds_questions, sheets)), _QUESTIONS, log), log, reading)
     said = _said(_rows(list(filter(_holds_forecasts, sheets)), _FORECASTS, log), log, reading)
     about = asked.select("question", "options", "grid").unique("question")
