@@ -84,5 +84,10 @@ def match(name="t", ticker="KX-A", side="yes", price="0.7000", count="10.00", ti
     return row | {"yes_price_dollars": price, "created_time": iso(time)}
 
 
+def own_fill(time, action, side, yes_price, count=10, **more):
+    row = {"trade_id": f"f{time}", "ticker": "KX-A", "action": action, "side": side, "count": count}
+    return row | {"yes_price": yes_price, "created_time": iso(time)} | more
+
+
 def candle(time, **price):
     return {"end_period_ts": T0 + time, "price": price}

@@ -16,6 +16,7 @@ class Exchange:
     def __init__(self):
         self.markets, self.trades, self.histories, self.files = [], [], {}, {}
         self.resolutions, self.archived, self.cutoff = [], set(), made.iso(0)
+        self.events, self.series = {}, {}  # Polymarket's markets by event; Kalshi's series by event
         self.page, self.asked, self.trouble = 7, [], lambda path, query: None
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self.server.exchange, self.server.handle_error = self, lambda *_: None
@@ -76,6 +77,8 @@ class Exchange:
                 return {"markets": rows, "next_cursor": cursor}
             case ["markets", "slug", slug]:
                 return self._one("slug", slug)
+            case ["events", "slug", slug] if slug in self.events:
+                return {"id": "9", "slug": slug, "markets": self.events[slug]}
             case ["markets", number] if number.isdigit():
                 return self._one("id", number)
             case ["public-search"]:
@@ -86,13 +89,22 @@ class Exchange:
             case ["v2", "trades"]:
                 rows = [t for t in reversed(self.trades) if condition in (None, t["condition_id"])]
                 rows = [t for t in rows if query.get("taker_only") == "false" or "maker" not in t]
+                rows = [{key: t[key] for key in t if key != "maker"} for t in rows]
                 return made.data(*self._cut(rows, query.get("cursor")))
             case ["v2", "prices-history"]:
+                assert ("interval" in query) != ("start" in query)
+                width = int(query.get("bucket_seconds", 43200))
                 rows = self.histories.get(query["token_id"], [])
+                rows = [p for p in rows if p["resolution_seconds"] in (0, width)]
+                span = range(int(query.get("start", 0)), int(query.get("end", 2**40)))
+                rows = [p for p in rows if p["timestamp"] in span]
                 return made.data(*self._cut(rows, query.get("cursor")))
             case ["v2", "resolutions"]:
                 return {"data": [r for r in self.resolutions if r["condition_id"] == condition]}
         return None
+
+    def _series(self, event):
+        return self.series.get(event, "KX")
 
     def _kalshi(self, steps, query):
         old = steps[0] == "historical"
@@ -109,6 +121,10 @@ class Exchange:
                 rows = [m for m in rows if m["ticker"].startswith(query.get("series_ticker", ""))]
             case ["markets", ticker]:
                 return next(({"market": m} for m in markets if m["ticker"] == ticker), None)
+            case ["events", event] if not old:
+                return {"event": {"event_ticker": event, "series_ticker": self._series(event)}}
+            case ["series", series, _, ticker, _] if series != self._series(ticker):
+                return None
             case [*_, ticker, "candlesticks"] if any(m["ticker"] == ticker for m in markets):
                 assert query["period_interval"] in ("1", "60", "1440")
                 span = range(int(query["start_ts"]), int(query["end_ts"]) + 1)

@@ -152,8 +152,8 @@ def test_the_choice_is_kept_for_the_next_run(exchange, fetch):
 def test_price_histories(exchange, fetch):
     exchange.markets = [made.gamma_market(prices=["0", "0"])]
     exchange.resolutions = [{"condition_id": "0x1", "payouts": [1_000_000, 0]}]
-    points = [made.point(60 * i, 0.4) for i in range(9)]
-    exchange.histories[made.token(1, 0)] = [*points, made.point(900, 1, 0)]
+    points = [made.point(10800 * i, 0.4, 10800) for i in range(9)]
+    exchange.histories[made.token(1, 0)] = [*points, made.point(99000, 1, 0)]
     found = fetch("polymarket", prices=True)
     assert found.prices.table["price"].to_list() == [0.4] * 9
     assert found.outcomes.table["outcome"].to_list() == ["yes"]
@@ -161,6 +161,66 @@ def test_price_histories(exchange, fetch):
     exchange.histories["KX-0"] = [made.candle(60, close="0.2000"), made.candle(120, close=None)]
     exchange.histories["KX-1"] = [made.candle(60, close_dollars="0.3000")]
     assert sorted(fetch("kalshi", "k", prices=True).prices.table["price"]) == [0.2, 0.3]
+
+
+@pytest.mark.parametrize(
+    ("days", "kept", "price"),
+    [(1, 60, 0.1), (30, 60, 0.2), (80, 60, 0.3), (200, 60, 0.4), (1, 300, 0.4)],
+)
+def test_a_short_market_gets_the_finest_prices_kept(
+    exchange, fetch, monkeypatch, days, kept, price
+):
+    monkeypatch.setattr(time, "time", lambda: made.T0 + days * 86400)
+    exchange.markets = [made.gamma_market(createdAt=made.iso(0))]
+    prices = {60: 0.1, 300: 0.2, 1800: 0.3, 10800: 0.4}
+    points = [made.point(0, p, width) for width, p in prices.items() if width >= kept]
+    exchange.histories[made.token(1, 0)] = points
+    assert fetch("polymarket", prices=True).prices.table["price"].to_list() == [price]
+
+
+def test_untraded_markets_are_passed_over(exchange, fetch):
+    stock(exchange, "polymarket", markets=4, size=1)
+    for market in exchange.markets[1:]:
+        del market["volume"]
+    exchange.markets[1]["lastTradePrice"] = 0.6
+    assert sorted(fetch("polymarket", most=2).questions.table["question"]) == ["0x0", "0x1"]
+    exchange.trades = []
+    with pytest.raises(InputError, match="No market with any data"):
+        fetch("polymarket", "empty")
+
+
+@pytest.mark.parametrize(
+    ("name", "markets"),
+    [
+        ("will-0", 2),
+        ("https://example.org/event/will-0?a=/b", 2),
+        ("https://example.org/sports/nba/games/will-0", 2),
+        ("https://example.org/event/will-0/will-0", 1),
+        ("https://example.org/market/will-0", 1),
+        ("will-1", 1),
+    ],
+)
+def test_a_slug_that_an_event_shares_means_the_event(exchange, fetch, name, markets):
+    stock(exchange, "polymarket", markets=3, size=1)
+    exchange.events = {"will-0": exchange.markets[:2]}
+    assert fetch("polymarket", ids=name).questions.table.height == markets
+
+
+def test_only_the_taker_of_two_equal_legs_pays_the_fee(exchange, fetch):
+    exchange.markets = [made.gamma_market(feeSchedule={"rate": 0.05, "takerOnly": True})]
+    exchange.trades = [made.swap("0xa", size=100), made.swap("0xb", "SELL", size=100, maker=True)]
+    profits = dict(vp.traders(fetch("polymarket")).table["forecaster", "profit"].rows())
+    assert profits == pytest.approx({"0xa": 40 - 100 * 0.05 * 0.6 * 0.4, "0xb": -40})
+
+
+@pytest.mark.parametrize("options", [{}, {"series": "KXWINS-ARI"}, {"ids": "KXWINS-ARI-25"}])
+def test_a_kalshi_series_can_hold_a_hyphen(exchange, fetch, options):
+    exchange.markets = [made.kalshi_market("KXWINS-ARI-25")]
+    exchange.series = {"KXWINS-ARI-25": "KXWINS-ARI"}
+    exchange.histories["KXWINS-ARI-25"] = [made.candle(60, close_dollars="0.3000")]
+    found = fetch("kalshi", prices=True, **options)
+    assert found.prices.table["price"].to_list() == [0.3]
+    assert found.questions.table["topic"].to_list() == ["KXWINS-ARI"]
 
 
 def test_football_seasons_and_fixtures(exchange, fetch):

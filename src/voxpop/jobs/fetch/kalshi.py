@@ -54,14 +54,28 @@ def _list(ask: Asker, series: str, settled: bool) -> Iterator[Item | None]:
             )
             traded = not source.is_zero(market.get("volume_fp", market.get("volume")))
             wanted = traded and all(word in said.casefold() for word in words)
+            market |= {"series_ticker": series} if series else {}
             yield Item(market["ticker"], market) if wanted else None
 
 
 def download(ask: Asker, item: Item) -> tuple[list[Page], bool]:
     market = item.record or _market(ask, item.id)
+    market = market | {"series_ticker": market.get("series_ticker") or _series(ask, market)}
     first = source.as_page(item.id, [market])
     pages = _candles(ask, first, market) if ask.wanted.prices else _trades(ask, item.id)
     return [first, *pages], market.get("status") in kalshi.SETTLED
+
+
+def _series(ask: Asker, market: Record) -> str | None:
+    """Only the event names it. A ticker cannot be cut to it, since a series can hold a hyphen."""
+    event = record_of(source.as_page(market["ticker"], market), market, "event_ticker")
+    try:
+        page, reply = ask.json(BASE, f"/events/{segment(event['event_ticker'])}")
+    except Missing:
+        return None
+    return str(
+        record_of(page, record_of(page, reply).get("event"), "series_ticker")["series_ticker"]
+    )
 
 
 def _trades(ask: Asker, ticker: str) -> list[Page]:
@@ -81,7 +95,7 @@ def _trades(ask: Asker, ticker: str) -> list[Page]:
 
 def _candles(ask: Asker, first: Page, market: Record) -> list[Page]:
     """By the minute, hour or day: the finest that one reply can hold."""
-    record_of(first, market, "event_ticker", "open_time", "close_time")
+    record_of(first, market, "open_time", "close_time")
     start, close = (int(parse_time(market[key]).timestamp()) for key in ("open_time", "close_time"))
     end = min(close, int(ask.store.run))
     if end <= start:
@@ -89,7 +103,7 @@ def _candles(ask: Asker, first: Page, market: Record) -> list[Page]:
     minutes = next((m for m in (1, 60) if end - start <= MOST_CANDLES * 60 * m), 1440)
     query = {"start_ts": start, "end_ts": end + 60 * minutes, "period_interval": minutes}
     path = f"/markets/{segment(market['ticker'])}/candlesticks"
-    series = segment(market["event_ticker"].partition("-")[0].replace(".", ""))
+    series = segment(market["series_ticker"] or market["event_ticker"])
     live = None
     with suppress(Missing):
         live, reply = ask.json(BASE, f"/series/{series}{path}", **query)

@@ -1,10 +1,12 @@
 """Polymarket's markets, and their trades or price histories."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import count
 from typing import Any
 
+from voxpop.errors import InputError
 from voxpop.jobs.fetch import source
 from voxpop.jobs.fetch.client import Missing
 from voxpop.jobs.fetch.source import (
@@ -22,6 +24,7 @@ from voxpop.readers.layouts.platforms import polymarket
 from voxpop.readers.layouts.platforms.replies import loaded
 from voxpop.tables.diagnostics import Log
 from voxpop.tables.schema import Frames
+from voxpop.tables.times import parse_time
 
 GAMMA = "https://gamma-api.polymarket.com"
 DATA = "https://data-api.polymarket.com"
@@ -29,23 +32,32 @@ PER_MINUTE = 300
 NOUN = "market"
 TAKES: tuple[str, ...] = ("search", "ids", "status", "most", "prices")
 KINDS: tuple[str, ...] = ("trades", "prices", "questions", "outcomes")
+DAY = 86400
+MOST_PRICES = 4000
+# The finer widths of a price history in seconds, and for how many days each is sure to be kept.
+KEPT = {60: 7, 300: 60, 1800: 90}
 
 
 def chosen(ask: Asker) -> Iterable[Item]:
     if ask.wanted.ids:
-        named = (_named(ask, source.last_step(name)) for name in ask.wanted.ids)
+        named = (_named(ask, name) for name in ask.wanted.ids)
         return [Item(market["id"], market) for markets in named for market in markets]
     find = _search if ask.wanted.search else _newest
     return source.listed(ask.wanted, lambda closed: [map(_traded, find(ask, closed))])
 
 
 def _traded(market: Record) -> Item | None:
-    idle = not market.get("conditionId") or source.is_zero(market.get("volume"))
+    """An untraded market has neither a volume nor a last price. A traded one may lack either."""
+    signs = (
+        market.get(key) or 0 for key in ("volume", "volumeNum", "volumeClob", "lastTradePrice")
+    )
+    idle = not market.get("conditionId") or all(map(source.is_zero, signs))
     return None if idle else Item(market["id"], market)
 
 
-def _named(ask: Asker, name: str) -> list[Record]:
+def _named(ask: Asker, given: str) -> list[Record]:
     """The market with this id, condition id or slug, or all those of an event."""
+    name = source.last_step(given)
     if name.isdigit():
         return [record_of(*ask.json(GAMMA, f"/markets/{segment(name)}"), "id")]
     if name.startswith("0x"):
@@ -55,10 +67,11 @@ def _named(ask: Asker, name: str) -> list[Record]:
             if found := [m for m in markets if m.get("conditionId") == name.lower()]:
                 return found
         raise Missing("No market has this condition id.", "Check it.", file=name)
-    try:
-        return [record_of(*ask.json(GAMMA, f"/markets/slug/{segment(name)}"), "id")]
-    except Missing:
-        return _of_event(*ask.json(GAMMA, f"/events/slug/{segment(name)}"))
+    # A game and its main market share one slug, and only an address can mean just the market.
+    if not re.search("/(market|event/[^/?#]+)/[^/?#]", given):
+        with suppress(Missing):
+            return _of_event(*ask.json(GAMMA, f"/events/slug/{segment(name)}"))
+    return [record_of(*ask.json(GAMMA, f"/markets/slug/{segment(name)}"), "id")]
 
 
 def _of_event(page: Page, event: Any) -> list[Record]:
@@ -105,12 +118,43 @@ def _data(ask: Asker, path: str, **query: Any) -> Iterator[tuple[Page, Record]]:
             yield page, reply
 
 
-def _trades(ask: Asker, condition: str) -> Iterator[Page]:
+def _trades(ask: Asker, market: Record) -> Iterator[Page]:
     """Offsets show the reader that pages follow on, so that like trades in two both count."""
-    query, offset = {"condition_id": condition, "taker_only": "false", "limit": 1000}, 0
-    for page, reply in _data(ask, "/v2/trades", **query):
+    query, offset = {"condition_id": market["conditionId"], "limit": 1000}, 0
+    both = [*_data(ask, "/v2/trades", taker_only="false", **query)]
+    if both and market.get("feeSchedule") and market.get("feesEnabled") is not False:
+        # Takers pay the fee, and no field marks them. Asked for second, none can be missed.
+        takers = _data(ask, "/v2/trades", taker_only="true", **query)
+        legs = {_leg(trade) for _, reply in takers for trade in reply["data"]}
+        for _, reply in both:
+            reply["data"] = [trade | {"taker": _leg(trade) in legs} for trade in reply["data"]]
+    for page, reply in both:
         yield as_page(page.name, reply | {"pagination": {"offset": offset}})
         offset += len(reply["data"])
+
+
+def _leg(trade: Record) -> str:
+    return str([trade.get(key) for key in ("transaction_hash", "proxy_wallet", "token_id", "side")])
+
+
+def _windows(market: Record, now: int) -> Iterator[dict[str, Any]]:
+    """Ways to ask for a market's whole life, finest first. A window spans at most 15 days."""
+    with suppress(InputError):
+        start = int(parse_time(str(market.get("createdAt"))).timestamp())
+        closed = market.get("closed") is True and market.get("closedTime")
+        end = int(parse_time(str(closed)).timestamp()) + 1 if closed else now
+        for width, days in KEPT.items():
+            if now - start < days * DAY and 0 < end - start <= min(15 * DAY, MOST_PRICES * width):
+                yield {"start": start, "end": end, "bucket_seconds": width}
+                break
+    yield {"interval": "max", "bucket_seconds": 10800}
+
+
+def _history(ask: Asker, market: Record, token: Any) -> list[Page]:
+    for window in _windows(market, int(ask.store.run)):
+        if found := [*_data(ask, "/v2/prices-history", token_id=token, **window)]:
+            return [as_page(page.name, reply | {"token_id": token}) for page, reply in found]
+    return []
 
 
 def download(ask: Asker, item: Item) -> tuple[list[Page], bool]:
@@ -124,13 +168,12 @@ def download(ask: Asker, item: Item) -> tuple[list[Page], bool]:
             pages += [page for page, _ in _data(ask, "/v2/resolutions", condition_id=condition)]
         final = not source.read_pages(polymarket, pages, Log())["outcomes"].is_empty()
     if not ask.wanted.prices:
-        return [*pages, *_trades(ask, condition)], final
+        return [*pages, *_trades(ask, market)], final
     tokens = market.get("clobTokenIds") or market.get("positionIds")
     tokens = tokens if isinstance(tokens, list) else loaded(str(tokens), list)
     # Of two outcomes, each one's price tells the other's.
     for token in tokens[:1] if len(tokens) == 2 else tokens:
-        history = _data(ask, "/v2/prices-history", token_id=token, interval="max")
-        pages += [as_page(page.name, reply | {"token_id": token}) for page, reply in history]
+        pages += _history(ask, market, token)
     return pages, final
 
 

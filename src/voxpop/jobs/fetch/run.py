@@ -14,6 +14,7 @@ from voxpop.jobs.fetch.client import Client, Missing, Unavailable
 from voxpop.jobs.fetch.source import Asker, Item, Platform, Wanted
 from voxpop.notes import Note, Notes, count
 from voxpop.tables.diagnostics import Log
+from voxpop.tables.schema import OPINIONS, Frames
 
 PLATFORMS: dict[str, Platform] = {
     "manifold": manifold,
@@ -54,13 +55,17 @@ def download(
             bar.update(task, description=f"{platform.NOUN.title()}s", total=len(items))
             faults = _fetch(platform, ask, bar.track(items, task_id=task))
         bar.update(task, description="Writing", remark="")
-        sizes, log = {}, Log()
+        sizes, tables, log = {}, Frames(), Log()
         if state.items():
             tables = platform.convert(state.pages(), wanted, log)
             sizes = store.write(place, state, platform.KINDS, tables)
         if not any(isinstance(fault, Unavailable) for fault in faults):
             state.end()
-    _raise_any(faults, bool(sizes), platform.NOUN)
+    said = {q for kind in tables.keys() & OPINIONS for q in tables[kind]["question"].unique()}
+    # Markets that were asked for by name are worth having for their results alone.
+    _raise_any(faults, bool(said or (sizes and (wanted.ids or faults))), platform.NOUN)
+    idle = {*tables["questions"]["question"]} - said if tables else ()
+    notes.tally("finding", "Found no trade or price for {n:question}.", len(idle))
     notes += [
         Note("caution", "Found nothing at {file}, and went on.", file=fault.file)
         for fault in faults

@@ -4,7 +4,7 @@ import gc
 import io
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import chain, repeat
@@ -23,7 +23,7 @@ _CHUNK = 2**20
 _UNMARKED = bytes(byte for byte in range(256) if byte not in b'"[]{}')
 _STEPS = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
 # Where platforms put a reply's records, even when there is only one, or none.
-_PAYLOADS = ("data", "market", "markets", "trades", "candlesticks")
+_PAYLOADS = ("data", "market", "markets", "trades", "candlesticks", "fills")
 # Numbers stay as written, so that ids keep their digits. Being bytes tells them from text.
 _DECODER = json.JSONDecoder(
     parse_float=str.encode, parse_int=str.encode, parse_constant=lambda word: None
@@ -74,6 +74,20 @@ def read_json(text: bytes, source: Source) -> Records:
         raise InputError(rule, "Correct it.", file=source.name) from None
     numbers = pl.Series(lines, dtype=pl.Int64)
     return Records(source, cells.columns, _with_options(cells), numbers, envelope=envelope)
+
+
+def inner_records(
+    sheet: Sheet, heading: str, inherited: Callable[[dict[str, Any]], dict[str, Any]]
+) -> Records:
+    """The records listed in a column's cells, each with what it inherits from the outer one."""
+    records, lines = [], []
+    for line, outer in zip(sheet.lines, sheet.cells.iter_rows(named=True), strict=True):
+        with suppress(ValueError, TypeError):
+            inner = [inherited(outer) | record for record in _DECODER.decode(outer[heading])]
+            records += inner
+            lines += [line] * len(inner)
+    cells = _cells(records, sheet.source) if records else pl.DataFrame()
+    return Records(sheet.source, cells.columns, cells, pl.Series(lines, dtype=pl.Int64))
 
 
 @contextmanager
@@ -190,11 +204,15 @@ def _records(document: Any) -> tuple[list[Any], dict[str, Any]]:
     """The records, and the envelope."""
     if isinstance(document, list):
         return document, {}
-    # A market may hold a list of its own, such as its answers.
-    if not isinstance(document, dict) or (
-        "id" in document and isinstance(document.get("question"), str)
-    ):
+    if not isinstance(document, dict):
         return [document], {}
+    # A market may hold a list of its own, such as its answers, and an event holds its markets.
+    if "id" in document and isinstance(document.get("question"), str):
+        return [document], {}
+    if {"id", "slug", "markets"} <= document.keys():
+        return [document], {}
+    if isinstance(event := document.get("event"), dict) and "series_ticker" in event:
+        return [event | {"markets": event.get("markets") or document.get("markets")}], {}
     tables = [k for k, v in document.items() if isinstance(v, list) and v and type(v[0]) is dict]
     tables = tables or [key for key in _PAYLOADS if document.get(key) == []]
     if len(tables) == 1:

@@ -16,6 +16,7 @@ from platform_replies import (
     manifold_market,
     match,
     ms,
+    own_fill,
     point,
     swap,
     token,
@@ -112,6 +113,37 @@ def test_independent_answers_are_questions_of_one_group(saved):
     assert rows(found.outcomes, "question outcome resolved_at") == [("m/a", "no", at(70))]
 
 
+@pytest.mark.parametrize(
+    "unclear",
+    [
+        manifold_market("x", "MKT", resolutionProbability=None),
+        manifold_market("x", "CHOOSE_MULTIPLE", **CHOICE)
+        | {"answers": [answer | {"resolutionProbability": 1 / 3} for answer in ANSWERS]},
+        manifold_market("x", "MKT", lastBetTime=ms(1), **CHOICE),
+    ],
+)
+def test_a_result_that_does_not_say_what_was_paid_is_left_out(saved, unclear):
+    found = saved(markets=[unclear, manifold_market(resolution="YES", probability=1 + 4e-15)])
+    assert results(found) == [("m", "yes", None)]
+    assert found.prices is None
+    assert "does not say what was paid" in " ".join(found.notes)
+
+
+@pytest.mark.parametrize(
+    ("prices", "expected"),
+    [
+        ((0.9, 0.8), [("m/a", "yes", 0.9), ("m/b", "yes", 0.8)]),
+        ((0.1, 0.2), [("m/a", "yes", 0.1), ("m/b", "yes", 0.2)]),
+        ((1, 0.2), [("m/b", "yes", 0.2)]),
+        ((0.7, 0.3), [("m", "A", 0.7), ("m", "B", 0.3)]),
+    ],
+)
+def test_the_prices_in_a_list_show_whether_answers_are_exclusive(saved, prices, expected):
+    answers = [answer | {"probability": p} for answer, p in zip(ANSWERS, prices, strict=False)]
+    market = manifold_market(lastBetTime=ms(5), **CHOICE) | {"answers": answers}
+    assert rows(saved(markets=[market]).prices, "question outcome price") == expected
+
+
 def test_of_overlapping_pages_the_fuller_order_counts_and_stocks_are_left_out(saved):
     early = bet("o", limitProb=0.5, fills=[fill(10, 5, 10)])
     late = early | {"shares": 14, "fills": [fill(10, 5, 10), fill(4, 2, 30, "x")]}
@@ -158,6 +190,118 @@ def test_a_price_history_loses_its_payout_and_is_dated_when_known(saved, prices,
     assert sorted(rows(found.prices, "question outcome time price")) == expected
 
 
+@pytest.mark.parametrize(("time", "width"), [(5000, 0), (3600, 0), (5000, 60)])
+def test_the_latest_tick_is_the_last_price(saved, time, width):
+    history = data([point(0, 0.5, 3600), point(3600, 0.51, 3600), point(time, 0.9, width)])
+    found = saved(market=gamma_market(closed=False), **{token(1, 0): history})
+    assert max(rows(found.prices, "time price")) == (at(time + width), 0.9)
+
+
+def test_an_older_price_history(saved):
+    points = [{"t": ms(time) // 1000, "p": p} for time, p in ((0, 0.5), (60, 0.7), (99, 1))]
+    found = saved(market=gamma_market(), **{token(1, 0): {"history": points}})
+    assert rows(found.prices, "question time price") == [("0x1", at(0), 0.5), ("0x1", at(60), 0.7)]
+
+
+EVENT = {"id": "7", "slug": "game", "title": "Game", "markets": [gamma_market(1), gamma_market(2)]}
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        EVENT,
+        EVENT | {"tags": [{"id": "1"}]},
+        [EVENT, {"id": "8", "slug": "none"}, EVENT | {"markets": []}],
+        {"events": [EVENT], "next_cursor": "a"},
+    ],
+)
+def test_polymarket_events_give_their_markets(saved, reply):
+    found = saved(events=reply)
+    assert rows(found.questions, "question group") == [("0x1", "game"), ("0x2", "game")]
+    assert results(found) == [("0x1", "yes", None), ("0x2", "yes", None)]
+
+
+@pytest.mark.parametrize(
+    ("schedule", "sizes", "fees"),
+    [
+        ({"rate": 0.05}, [100], [1.2]),
+        ({"rate": 0.25, "exponent": 2}, [100], [1.44]),
+        ({"rate": 0.05}, [100, 30, 70], [1.2, 0, 0]),
+        ({"rate": 0.05, "takerOnly": False}, [100, 100], [1.2, 1.2]),
+        ({"rate": 0.05}, [100, 100], [None, None]),
+        (None, [100], [None]),
+    ],
+)
+def test_takers_pay_by_the_schedule_and_an_unknown_fee_is_named(saved, schedule, sizes, fees):
+    legs = [swap(f"0x{i}", "SELL" if i else "BUY", size=size) for i, size in enumerate(sizes)]
+    found = saved(market=gamma_market(feesEnabled=True, feeSchedule=schedule), trades=data(legs))
+    assert found.trades.table.sort("forecaster")["fee"].to_list() == fees
+    assert ("before fees" in " ".join(found.notes)) == (None in fees)
+    free = gamma_market(feesEnabled=False, feeSchedule=schedule)
+    assert not saved(market=free).trades.table["fee"].count()
+
+
+def test_activity_is_an_ordinary_trade_log(saved):
+    found = saved(activity=[swap(type="TRADE")])
+    assert found.files["layout"].unique().to_list() == ["voxpop"]
+
+
+def dollars(time, action, side, price, **more):
+    row = own_fill(time, action, side, None, None, outcome_side=side, yes_price_dollars=price)
+    return row | {"count_fp": "10.00", "fee_cost": "0.150000"} | more
+
+
+@pytest.mark.parametrize(
+    ("fills", "profit"),
+    [
+        ([own_fill(1, "buy", "no", 70), own_fill(2, "sell", "no", 60)], 1),
+        ([own_fill(1, "buy", "no", 70), own_fill(2, "sell", "yes", 60)], 1),
+        ([own_fill(1, "buy", "yes", 70), own_fill(2, "sell", "yes", 80, 4)], 0.4 + 1.8),
+        ([own_fill(1, "sell", "yes", 70)], -3),
+        ([own_fill(1, "BUY", "No", None, no_price=30, fee=15)], -3.15),
+        ([own_fill(1, "buy", "yes", 0.7, fee=1)], 2),
+        ([own_fill(1, "buy", "yes", 70, fee_cents=15)], 2.85),
+        ([dollars(1, "buy", "yes", "0.7000"), dollars(2, "sell", "no", "0.8000")], 0.7),
+        ([dollars(1, "sell", "no", "0.7000")], -3.15),
+        ([dollars(1, None, "no", "0.7000") | {"side": None}], -3.15),
+    ],
+)
+@pytest.mark.parametrize("as_frame", [False, True])
+def test_the_profit_of_kalshi_fills(saved, fills, profit, as_frame):
+    found = saved(market={"market": kalshi_market()}, fills={"fills": fills[::-1], "cursor": ""})
+    found = [pl.DataFrame(fills), found.outcomes] if as_frame else found
+    assert vp.traders(found).table["forecaster", "profit"].row(0) == ("me", pytest.approx(profit))
+
+
+def test_a_fill_that_is_also_a_public_trade_counts_once(saved):
+    found = saved(a=[own_fill(10, "buy", "yes", 70)], b=[match("f10"), match("other", time=11)])
+    assert rows(found.trades, "forecaster price") == [("me", 0.7), (None, 0.7)]
+
+
+def test_fills_with_a_column_of_accounts_are_kept_apart(saved):
+    fills = [own_fill(1, "buy", side, 70, account=side) for side in ("yes", "no")]
+    assert sorted(rows(saved(a=fills).trades, "forecaster price")) == [("no", 0.3), ("yes", 0.7)]
+
+
+WINS = kalshi_market("KXWINS-ARI-25")
+WINS_EVENT = {"event_ticker": "KXWINS-ARI-25", "series_ticker": "KXWINS-ARI"}
+
+
+@pytest.mark.parametrize(
+    ("replies", "topic"),
+    [
+        ({"m": [WINS]}, None),
+        ({"m": [kalshi_market("KXFED-25DEC")]}, "KXFED"),
+        ({"m": [WINS], "e": {"events": [WINS_EVENT], "cursor": ""}}, "KXWINS-ARI"),
+        ({"e": {"events": [WINS_EVENT | {"markets": [WINS]}]}}, "KXWINS-ARI"),
+        ({"e": {"event": WINS_EVENT, "markets": [WINS]}}, "KXWINS-ARI"),
+        ({"e": {"event": WINS_EVENT | {"markets": [WINS]}, "markets": []}}, "KXWINS-ARI"),
+    ],
+)
+def test_a_kalshi_event_names_its_series(saved, replies, topic):
+    assert rows(saved(**replies).questions, "topic") == [(topic,)]
+
+
 def test_cents_and_dollars_agree_and_no_price_is_not_zero(saved):
     prices = [{"close": 1}, {"close_dollars": "0.0100"}, {"close": "1.0000"}, {"close": None}, {}]
     candles = [candle(time, **price) for time, price in enumerate(prices)]
@@ -188,6 +332,28 @@ def test_an_error_names_the_record_and_the_field(saved):
         saved(bets=[bet("1"), bet("2", fills={"a": 1}), bet("3")])
 
 
+@pytest.mark.parametrize(
+    "replies",
+    [
+        [[manifold_market(), manifold_market("bad", probability=7)]],
+        [
+            [manifold_market()],
+            [bet(), bet("2", market="bad"), bet("3", "bo", "NO", "x", market="bad")],
+        ],
+        [[gamma_market(), gamma_market(2, prices=["x", "1"])], [swap(), swap(number=2)]],
+        [[gamma_market(), gamma_market(2)], [swap(), swap(number=2), swap(number=2, price=7)]],
+        [[kalshi_market(), kalshi_market("bad", "maybe")], [match(), match("2", "bad")]],
+        [[kalshi_market()], [match(), match("2", "bad"), match("3", "bad", count="x")]],
+    ],
+)
+def test_a_bad_record_spoils_only_its_own_market(tmp_path, replies):
+    for number, reply in enumerate(replies):
+        (tmp_path / f"{number}.json").write_text(json.dumps(reply))
+    found, errors = problems(tmp_path)
+    assert len(errors) == found.questions.table.height == 1
+    assert len(replies) == 1 or found.trades.table.height == 1
+
+
 REPLIES = [
     [
         manifold_market(resolution="MKT", resolutions={"a": 50, "b": 50}, **CHOICE),
@@ -200,6 +366,12 @@ REPLIES = [
         {"markets": [kalshi_market(last_price=5)]},
         {"trades": [match()]},
         {"ticker": "KX-A", "candlesticks": [candle(0, close="0.5")]},
+    ],
+    [{"event": WINS_EVENT, "markets": [WINS]}, [own_fill(1, "sell", "no", 70, fee=1)]],
+    [
+        [EVENT | {"markets": [gamma_market(feeSchedule={"rate": 0.1, "exponent": 1})]}],
+        data([swap()]),
+        {"history": [{"t": 1, "p": 0.5}]},
     ],
 ]
 JUNK = [None, "", "x", "[", "[]", '["a"]', "1,2", -1, 0, 1e300, 10**30, True, [], [1], [{}], {}]

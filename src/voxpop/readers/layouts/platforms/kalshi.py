@@ -1,4 +1,4 @@
-"""Kalshi: markets, trades and candlesticks, live or historical."""
+"""Kalshi: events, markets, trades, candlesticks and an account's fills, live or historical."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -6,6 +6,7 @@ from datetime import timedelta
 import polars as pl
 
 from voxpop.options import ReadOptions
+from voxpop.readers.formats.json import Records, inner_records
 from voxpop.readers.layouts.platforms import replies
 from voxpop.readers.layouts.platforms.replies import PAGE, SIDES, fields, has, typed, without
 from voxpop.readers.sheet import NoTableError, Sheet
@@ -16,12 +17,21 @@ NAME = "Kalshi"
 HEADINGS = frozenset({"eventticker", "endperiodts", "yespricedollars", "takerside"})
 SETTLED = ("finalized", "settled")
 
+_FILL = (
+    "fill_id|trade_id|order_id|is_taker ticker|market_ticker side|outcome_side count|count_fp "
+    "yes_price|yes_price_dollars|yes_price_fixed|no_price|no_price_dollars created_time|ts"
+)
+
 
 def _kind(sheet: Sheet) -> str | None:
     if has(sheet, "ticker event_ticker close_time"):
         return "markets"
-    sided = has(sheet, "taker_side") or has(sheet, "taker_outcome_side")
-    if sided and has(sheet, "trade_id ticker created_time"):
+    if has(sheet, "event_ticker series_ticker") and not has(sheet, "ticker|market_ticker|question"):
+        return "events" if isinstance(sheet, Records) else None
+    if has(sheet, "trade_id ticker created_time taker_side|taker_outcome_side"):
+        return "trades"
+    # Orders have a status, and need not have been filled.
+    if has(sheet, _FILL) and not has(sheet, "status"):
         return "trades"
     return "candles" if has(sheet, "end_period_ts price") else None
 
@@ -35,14 +45,23 @@ def recognises(sheet: Sheet) -> bool:
 
 def read(sheets: Sequence[Sheet], log: Log, reading: ReadOptions) -> Frames:
     """Each market is a yes/no question, and its event is its group."""
-    markets = _markets([s for s in sheets if _kind(s) == "markets"], log, reading)
+    events = [s for s in sheets if _kind(s) == "events"]
+    inner = [inner_records(s, "markets", lambda _: {}) for s in events if "markets" in s.headings]
+    markets = _markets([*inner, *(s for s in sheets if _kind(s) == "markets")], log, reading)
+    series = dict(fields(events, "event_ticker series_ticker", log)[:, :2].drop_nulls().rows())
+    event = pl.col("event_ticker")
     questions = markets.select(
         PLACE,
         question="ticker",
         title=pl.concat_str("title", "yes_sub_title", separator=" ", ignore_nulls=True)
         .replace("", None)
         .fill_null(pl.col("rules_primary")),
-        topic=pl.col("event_ticker").str.extract("^([^-]+)"),
+        # A series can hold a hyphen, so only a ticker with no more than a date after it shows it.
+        topic=pl.coalesce(
+            "series_ticker",
+            event.replace_strict(series, default=None, return_dtype=pl.String),
+            event.str.extract("^([^-]+)(-[0-9][^-]*)?$"),
+        ),
         group="event_ticker",
         closed_at="close_time",
     )
@@ -67,14 +86,16 @@ def read(sheets: Sequence[Sheet], log: Log, reading: ReadOptions) -> Frames:
 
 def _dollars(name: str) -> pl.Expr:
     """Older replies give whole cents, under the name without its ending."""
-    return pl.coalesce(f"{name}_dollars", (pl.col(name) / 100).round(12))
+    bare = pl.col(name)
+    bare = pl.when(bare.is_between(0, 1, "none")).then(bare).otherwise((bare / 100).round(12))
+    return pl.coalesce(f"{name}_dollars", bare)
 
 
 def _markets(sheets: list[Sheet], log: Log, reading: ReadOptions) -> pl.DataFrame:
     numbers = "last_price last_price_dollars settlement_value settlement_value_dollars"
     times = "close_time settlement_ts expiration_time updated_time"
-    text = "ticker event_ticker title yes_sub_title rules_primary status result"
-    rows = fields(sheets, f"{text} {numbers} {times}", log)
+    text = "ticker event_ticker series_ticker title yes_sub_title rules_primary status result"
+    rows = fields(sheets, f"{text} {numbers} {times}", log).with_columns(question="ticker")
     rows = typed(rows, log, reading, numbers=numbers, times=times, needed="ticker")
     rows = rows.with_columns(
         pl.col("result").str.to_lowercase(),
@@ -109,38 +130,94 @@ def _outcomes(markets: pl.DataFrame, log: Log) -> pl.DataFrame:
 
 
 def _trades(sheets: list[Sheet], log: Log, reading: ReadOptions) -> pl.DataFrame:
-    """The taker's side of each match. Kalshi names no traders."""
-    numbers = "count count_fp yes_price yes_price_dollars"
-    text = "trade_id ticker taker_side taker_outcome_side"
-    rows = fields(sheets, f"{text} {numbers} created_time", log)
-    needed = "trade_id ticker created_time"
-    rows = typed(rows, log, reading, numbers=numbers, times="created_time", needed=needed)
-    rows = replies.once(replies.oldest_first(rows, "created_time"), ["trade_id"], "trade", log)
-    rows = rows.with_columns(price=_dollars("yes_price"))
-    side, price = pl.coalesce("taker_outcome_side", "taker_side"), pl.col("price")
-    bought_no = side.str.to_lowercase() == "no"
-    return replies.within_payout(rows, "price", log).select(
-        PLACE,
-        question="ticker",
-        time="created_time",
-        outcome=pl.when(bought_no).then(pl.lit("no")).otherwise(pl.lit("yes")),
-        shares=pl.coalesce("count_fp", "count"),
-        price=pl.when(bought_no).then((1 - price).round(12)).otherwise(price),
+    """The taker's side of each match, which names no trader, and one account's own fills."""
+    who = "forecaster trader account user_id"
+    prices = "yes_price yes_price_dollars yes_price_fixed no_price no_price_dollars"
+    numbers = f"count count_fp {prices} fee_cost fee_dollars fee_cents fee"
+    text = "trade_id fill_id ticker market_ticker taker_side taker_outcome_side outcome_side side"
+    rows = fields(sheets, f"{text} {who} action {numbers} created_time ts", log).with_columns(
+        pl.coalesce("created_time", "ts"),
+        pl.col("action").str.to_lowercase(),
+        question=pl.coalesce("ticker", "market_ticker"),
+        id=pl.coalesce("fill_id", "trade_id", PLACE),
+        named=pl.coalesce(who.split()),
+        own=pl.coalesce("taker_outcome_side", "taker_side").is_null(),
+        side=pl.coalesce(
+            "outcome_side", "taker_outcome_side", "taker_side", "side"
+        ).str.to_lowercase(),
     )
+    rows = rows.with_columns(
+        forecaster=pl.when("own").then(pl.coalesce(*who.split(), pl.lit("me")))
+    )
+    needed = "question created_time side"
+    rows = typed(rows, log, reading, numbers=numbers, times="created_time", needed=needed)
+    for name, words in (("side", SIDES), ("action", ["buy", "sell"])):
+        rule = f'"{{{name}}}" is not {" or ".join(words)}'
+        rows = log.reject(rows, ~pl.col(name).is_in(words), rule, "Download it again.", name)
+    rows = replies.oldest_first(rows, "created_time")
+    rows = replies.once(rows, ["id", "named"], "trade", log, pl.col("own")).with_columns(
+        price=pl.coalesce("yes_price_fixed", _dollars("yes_price"), 1 - _dollars("no_price")),
+        shares=pl.coalesce("count_fp", "count"),
+        sale=(pl.col("action") == "sell").fill_null(False) & pl.col("outcome_side").is_null(),
+    )
+    no, price, shares, fee = (
+        pl.col("side") == "no",
+        pl.col("price"),
+        pl.col("shares"),
+        pl.col("fee"),
+    )
+    if _sales_name_the_side_gained(rows):
+        said = (
+            "Took Kalshi's {n:sale} to name the side gained, since it was the other that was held."
+        )
+        log.tally("assumed", said, rows["sale"].sum())
+        rows = rows.with_columns(sale=False)
+    in_cents = (fee % 1 == 0).all().over(PAGE) & (pl.coalesce("yes_price", "no_price") >= 1)
+    return replies.within_payout(rows, "price", log).select(
+        *("question", "forecaster", PLACE),
+        time="created_time",
+        outcome=pl.when(no).then(pl.lit("no")).otherwise(pl.lit("yes")),
+        shares=pl.when("sale").then(-shares).otherwise(shares),
+        price=pl.when(no).then(1 - price).otherwise(price).round(12),
+        fee=pl.coalesce(
+            "fee_cost",
+            "fee_dollars",
+            pl.col("fee_cents") / 100,
+            pl.when(in_cents).then(fee / 100),
+            fee,
+        ),
+    )
+
+
+def _sales_name_the_side_gained(trades: pl.DataFrame) -> bool:
+    """Kalshi documents `side` as what was sold, yet has reported a sale of yes as "sell no".
+
+    Only `outcome_side` says which. Without it, the right reading is that in which sales close
+    positions.
+    """
+    if not trades["sale"].any():
+        return False
+    gained = pl.when(pl.col("side") == "no").then(-pl.col("shares")).otherwise("shares")
+
+    def closing(move: pl.Expr) -> int:
+        held = (move.cum_sum() - move).over("question", "forecaster").round(6)
+        return trades.filter("own").filter("sale", held * move < 0).height
+
+    return closing(gained) > closing(pl.when("sale").then(-gained).otherwise(gained))
 
 
 def _candles(sheets: list[Sheet], log: Log, reading: ReadOptions) -> pl.DataFrame:
     """Each period's closing price, which is known only at the period's end."""
     rows = fields(sheets, "ticker end_period_ts price", log)
+    tickers = [str(replies.envelope(s).get("ticker") or s.source.stem) for s in sheets]
+    rows = rows.with_columns(
+        question=pl.coalesce("ticker", pl.Series(tickers, dtype=pl.String).gather(rows[PAGE]))
+    )
     rows = replies.decoded(rows, "price", replies.texts("close close_dollars"), log).unnest("price")
     # Historical candles have dollars under `close`, where older replies had whole cents.
     close = pl.col("close")
-    in_dollars = close.str.contains(".", literal=True)
-    tickers = [str(replies.envelope(s).get("ticker") or s.source.stem) for s in sheets]
-    rows = rows.with_columns(
-        question=pl.coalesce("ticker", pl.Series(tickers, dtype=pl.String).gather(rows[PAGE])),
-        close_dollars=pl.coalesce("close_dollars", pl.when(in_dollars).then(close)),
-    )
+    in_dollars = pl.when(close.str.contains(".", literal=True)).then(close)
+    rows = rows.with_columns(pl.coalesce("close_dollars", in_dollars))
     numbers, time = "close close_dollars", "end_period_ts"
     rows = typed(rows, log, reading, numbers=numbers, times=time, needed=time)
     rows = rows.select("question", PLACE, time=time, outcome=pl.lit("yes"), price=_dollars("close"))

@@ -1,7 +1,6 @@
 """Manifold: markets with their answers, and bets."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import polars as pl
 
@@ -36,7 +35,7 @@ def read(sheets: Sequence[Sheet], log: Log, reading: ReadOptions) -> Frames:
     outcomes: list[Row] = []
     prices: list[Row] = []
     labels: list[tuple[str, str, str]] = []
-    unanswered = 0
+    unanswered = unpaid = 0
     for market in markets.iter_rows(named=True):
         own = answers.get(market["id"], [])
         if market["outcomeType"] in KINDS[:2]:
@@ -44,7 +43,7 @@ def read(sheets: Sequence[Sheet], log: Log, reading: ReadOptions) -> Frames:
         elif not own:
             unanswered += 1
             continue
-        elif market["exclusive"] and len(own) > 1:
+        elif len(own) > 1 and _exclusive(market, own):
             asked = [market | {"options": _labels(own)}]
             labels += [(market["id"], *pair) for pair in asked[0]["options"].items()]
         else:
@@ -53,10 +52,14 @@ def read(sheets: Sequence[Sheet], log: Log, reading: ReadOptions) -> Frames:
             questions.append(
                 question | {"options": [*question.get("options", {}).values()] or None}
             )
-            outcomes += _outcomes(question, own, log)
+            ended = _outcomes(question, own)
+            outcomes += ended
+            unpaid += bool(question["resolution"] and not ended)
             prices += _last_prices(question, own)
     why = "with several answers but no list of them, which /market/ID gives"
     replies.note_left_out(unanswered, "market", why, log)
+    why = "for which the reply does not say what was paid, as when several answers share a win"
+    replies.note_left_out(unpaid, "result", why, log)
     options = pl.DataFrame(labels, dict.fromkeys(manifold_bets.OPTION, pl.String), orient="row")
     bets = [sheet for sheet in sheets if has(sheet, _BETS)]
     return replies.tables(
@@ -73,27 +76,39 @@ def _markets(sheets: list[Sheet], log: Log, reading: ReadOptions) -> pl.DataFram
     times = "closeTime resolutionTime lastBetTime lastUpdatedTime"
     text = "id question outcomeType mechanism resolution resolutions shouldAnswersSumToOne"
     rows = fields(sheets, f"{text} answers groupSlugs {numbers} {times}", log)
+    rows = rows.with_columns(question="id", title="question")
     rows = typed(rows, log, reading, numbers=numbers, times=times, needed="id outcomeType")
-    known = (pl.col(name).is_not_null() for name in ("answers", "resolution"))
+    known = (pl.col(n).is_not_null() for n in ("answers", "resolution", "shouldAnswersSumToOne"))
     rows = replies.once(rows, ["id"], "market", log, *known, pl.col("lastUpdatedTime"))
     return replies.within_payout(rows, numbers, log).with_columns(
         pl.col("outcomeType").str.to_uppercase(),
-        question="id",
-        title="question",
         topic=pl.col("groupSlugs").str.json_path_match("$[0]"),
         closed_at="closeTime",
-        exclusive=true("shouldAnswersSumToOne") | pl.col("shouldAnswersSumToOne").is_null(),
+        exclusive=pl.when(pl.col("shouldAnswersSumToOne").is_not_null()).then(
+            true("shouldAnswersSumToOne")
+        ),
     )
 
 
 def _answers(markets: pl.DataFrame, log: Log, reading: ReadOptions) -> dict[str, list[Row]]:
-    rows = markets.select("answers", PLACE, market="id")
+    rows = markets.select("answers", "question", PLACE)
     rows = replies.decoded(rows, "answers", pl.List(replies.texts(_ANSWER)), log)
     rows = rows.filter(pl.col("answers").list.len() > 0).explode("answers").unnest("answers")
     numbers = "probability resolutionProbability"
     rows = typed(rows, log, reading, numbers=numbers, times="resolutionTime", needed="id")
     rows = replies.within_payout(rows, numbers, log)
-    return rows.unique(["market", "id"], maintain_order=True).rows_by_key("market", named=True)
+    return rows.unique(["question", "id"], maintain_order=True).rows_by_key("question", named=True)
+
+
+def _exclusive(market: Row, answers: list[Row]) -> bool:
+    """A list does not say whether the answers sum to one, but its result or its prices show it."""
+    if market["exclusive"] is not None:
+        return bool(market["exclusive"])
+    if market["resolution"] not in (None, "CANCEL"):
+        return bool(market["resolution"] != "MKT")
+    prices = [answer["probability"] for answer in answers]
+    one_by_one = not market["resolution"] and any(answer["resolution"] for answer in answers)
+    return not one_by_one and (None in prices or abs(sum(prices) - 1) < 0.011)
 
 
 def _labels(answers: list[Row]) -> dict[str, str]:
@@ -103,49 +118,39 @@ def _labels(answers: list[Row]) -> dict[str, str]:
 
 
 def _independent(market: Row, answer: Row) -> Row:
-    cancelled = market["resolution"] == "CANCEL" and not answer["resolution"]
+    ended = market["resolution"] and ("CANCEL" if market["resolution"] == "CANCEL" else "UNKNOWN")
     return market | {
         "question": f"{market['id']}/{answer['id']}",
         "title": f"{market['title']} {answer['text']}",
         "group": market["id"],
-        "resolution": "CANCEL" if cancelled else answer["resolution"],
+        "resolution": answer["resolution"] or ended,
         "resolutionTime": answer["resolutionTime"] or market["resolutionTime"],
         "resolutionProbability": answer["resolutionProbability"],
-        "probability": answer["probability"],
+        # In a list, only a probability of 0 or 1 shows that an answer is resolved.
+        "probability": None if answer["probability"] in (0, 1) else answer["probability"],
     }
 
 
-def _outcomes(question: Row, answers: list[Row], log: Log) -> list[Row]:
+def _outcomes(question: Row, answers: list[Row]) -> list[Row]:
     resolution, when = question["resolution"], question["resolutionTime"]
     if resolution is None:
         return []
     if resolution.upper() == "CANCEL":
         return paid(question, None, when)
-    payouts: dict[str, Any] = {}
     if options := question.get("options"):
-        payouts = (
-            {resolution: 1}
-            if resolution in options
-            else replies.loaded(question["resolutions"], dict)
-            or {answer["id"]: answer["resolutionProbability"] for answer in answers}
-        )
-        payouts = {options[key]: payouts[key] for key in options if key in payouts}
+        stated = replies.loaded(question["resolutions"], dict)
+        stated = {resolution: 1} if resolution in options else stated
+        payouts = {options[a["id"]]: stated.get(a["id"]) if stated else _payout(a) for a in answers}
     else:
-        # Markets that resolve YES or NO have a resolutionProbability too: it is their last price.
-        yes = {"YES": 1, "NO": 0, "MKT": question["resolutionProbability"]}.get(resolution.upper())
-        payouts = {} if yes is None else {"yes": yes, "no": 1 - yes}
-    payouts = {
-        name: p for name, p in payouts.items() if isinstance(p, int | float) and 0 < p <= 100
-    }
-    if payouts:
-        return paid(question, payouts, when)
-    log.refuse(
-        pl.DataFrame({"resolution": [resolution], PLACE: [question[PLACE]]}),
-        'The resolution "{resolution}" does not say what was paid',
-        "Download the market again from /market/ID.",
-        "resolution",
-    )
-    return []
+        payouts = {} if (yes := _payout(question)) is None else {"yes": yes, "no": 1 - yes}
+    won = {name: p for name, p in payouts.items() if isinstance(p, int | float) and 0 < p <= 100}
+    return paid(question, won, when) if won else []
+
+
+def _payout(claim: Row) -> float | None:
+    """Unless the result is MKT, resolutionProbability is only the last price."""
+    payouts = {"YES": 1, "NO": 0, "MKT": claim["resolutionProbability"]}
+    return payouts.get(str(claim["resolution"]).upper())
 
 
 def _last_prices(question: Row, answers: list[Row]) -> list[Row]:

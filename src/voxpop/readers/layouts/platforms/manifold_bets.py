@@ -25,10 +25,10 @@ def trades(
     reading: ReadOptions,
 ) -> pl.DataFrame:
     """`unpaying` are the markets to leave out."""
-    rows = _in_order(_fills(_bets(sheets, unpaying, log, reading), log, reading))
+    rows = _in_order(_fills(_bets(sheets, options, unpaying, log, reading), log, reading))
     # What a bet cost includes its fee, and what a sale fetched is net of it.
     price = ((pl.col("amount") - pl.col("fee")) / pl.col("shares")).round(12)
-    rows = rows.with_columns(price=price).join(options, OPTION[:2], "left", maintain_order="left")
+    rows = rows.with_columns(price=price)
     impossible = ~pl.col("price").is_between(0, 1)
     rows = without(rows, impossible, "fill", "at a price outside 0 to 1", log)
     option, no, shares = pl.col("option"), pl.col("outcome") == "no", pl.col("shares")
@@ -36,12 +36,7 @@ def trades(
     short = no & option.is_not_null()
     return rows.select(
         PLACE,
-        question=pl.concat_str(
-            "contractId",
-            pl.when(option.is_null()).then("answerId"),
-            separator="/",
-            ignore_nulls=True,
-        ),
+        question="question",
         forecaster="userId",
         time="timestamp",
         outcome=pl.coalesce(option, "outcome"),
@@ -71,11 +66,20 @@ def _fee() -> pl.Expr:
 
 
 def _bets(
-    sheets: Sequence[Sheet], unpaying: pl.Series, log: Log, reading: ReadOptions
+    sheets: Sequence[Sheet],
+    options: pl.DataFrame,
+    unpaying: pl.Series,
+    log: Log,
+    reading: ReadOptions,
 ) -> pl.DataFrame:
     numbers, times = "amount shares probBefore probAfter limitProb", "createdTime updatedTime"
     text = "id userId contractId answerId outcome isRedemption isAnte isLiquidityProvision"
     rows = replies.fields(sheets, f"{text} fills fees {numbers} {times}", log)
+    rows = rows.join(options, OPTION[:2], "left", maintain_order="left")
+    alone = pl.when(pl.col("option").is_null()).then("answerId")
+    rows = rows.with_columns(
+        question=pl.concat_str("contractId", alone, separator="/", ignore_nulls=True)
+    )
     needed = "id contractId createdTime outcome amount shares"
     rows = typed(rows, log, reading, numbers=numbers, times=times, needed=needed)
     rows = replies.oldest_first(rows, "createdTime")

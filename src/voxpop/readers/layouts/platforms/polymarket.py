@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from voxpop.options import ReadOptions
-from voxpop.readers.formats.json import Records
+from voxpop.readers.formats.json import Records, inner_records
 from voxpop.readers.layouts.platforms import polymarket_markets, replies
 from voxpop.readers.layouts.platforms.replies import PAGE, envelope, fields, has, typed, without
 from voxpop.readers.sheet import Sheet
@@ -25,9 +25,12 @@ def _kind(sheet: Sheet) -> str | None:
     # A spreadsheet of trades or prices is one of our own tables, and takes their options.
     if not isinstance(sheet, Records):
         return None
-    if has(sheet, _TRADE):
+    if "markets" in sheet.headings and sheet.cells["markets"].str.contains("conditionId").any():
+        return "events"
+    # An account's activity has splits and redemptions too, as any trade log with a `type` may.
+    if has(sheet, _TRADE) and not has(sheet, "type"):
         return "trades"
-    if has(sheet, "timestamp price resolution_seconds"):
+    if has(sheet, "timestamp price resolution_seconds") or set(sheet.headings) == {"t", "p"}:
         return "history"
     settles = has(sheet, "payouts") or has(sheet, "status was_disputed")
     return "resolutions" if settles and has(sheet, "condition_id") else None
@@ -43,21 +46,26 @@ def read(sheets: Sequence[Sheet], log: Log, reading: ReadOptions) -> Frames:
     def of(kind: str) -> list[Sheet]:
         return [sheet for sheet in sheets if _kind(sheet) == kind]
 
-    markets = polymarket_markets.read(of("markets"), of("resolutions"), log, reading)
+    def event(outer: replies.Row) -> replies.Row:
+        return {"events": [{"slug": outer.get("slug")}], "category": outer.get("category")}
+
+    listed = [*of("markets"), *(inner_records(s, "markets", event) for s in of("events"))]
+    markets = polymarket_markets.read(listed, of("resolutions"), log, reading)
     return replies.tables(
         log,
         questions=markets.questions,
         outcomes=markets.outcomes,
-        trades=_trades(of("trades"), markets.tokens, log, reading),
+        trades=_trades(of("trades"), markets, log, reading),
         history=_history(of("history"), markets, log, reading),
         last_prices=markets.last_prices,
     )
 
 
 def _trades(
-    sheets: list[Sheet], tokens: pl.DataFrame, log: Log, reading: ReadOptions
+    sheets: list[Sheet], markets: polymarket_markets.Markets, log: Log, reading: ReadOptions
 ) -> pl.DataFrame:
-    rows = fields(sheets, f"{_TRADE} token_id outcome transaction_hash", log)
+    rows = fields(sheets, f"{_TRADE} token_id outcome transaction_hash taker", log)
+    rows = rows.with_columns(question="condition_id")
     needed = "condition_id side timestamp"
     rows = typed(rows, log, reading, numbers="size price", times="timestamp", needed=needed)
     side = pl.col("side").str.to_uppercase()
@@ -70,19 +78,49 @@ def _trades(
     if rows.n_unique(["walk", "condition_id"]) > rows.n_unique("condition_id"):
         rows = rows.with_columns(nth=pl.col(PLACE).cum_count().over("walk", *key))
         rows = replies.once(rows, [*key, "nth"], "trade", log)
-    labels = tokens.select("token_id", label="outcome")
+    labels = markets.tokens.select("token_id", label="outcome")
     rows = rows.join(labels, "token_id", "left", maintain_order="left")
     rows = rows.with_columns(outcome=pl.coalesce("label", polymarket_markets.label("outcome")))
     rows = without(rows, pl.col("outcome").is_null(), "trade", "with no outcome named", log)
-    return replies.within_payout(rows, "price", log).select(
-        "outcome",
-        "price",
-        PLACE,
-        question="condition_id",
+    rows = _with_fees(replies.within_payout(rows, "price", log), markets.fees, log)
+    return rows.select(
+        *("question", "outcome", "price", "fee", PLACE),
         forecaster="proxy_wallet",
         time="timestamp",
         shares=pl.when(side == "BUY").then("size").otherwise(-pl.col("size")),
     )
+
+
+def _with_fees(rows: pl.DataFrame, schedules: pl.DataFrame, log: Log) -> pl.DataFrame:
+    """Trades state no fee. By the market's schedule, a taker pays shares x rate x p(1 - p)."""
+    if schedules.is_empty():
+        return rows.with_columns(fee=pl.lit(None, pl.Float64))
+    rows = rows.join(
+        schedules.with_columns(charged=True), "question", "left", maintain_order="left"
+    )
+    size, price = pl.col("size"), pl.col("price")
+    # `fetch` marks the takers. Elsewhere, a taker's leg is as large as all of its makers' legs.
+    match = ["question", "transaction_hash", "timestamp"]
+    rows = rows.with_columns(
+        alone=(pl.len().over(match) == 1) | pl.col("transaction_hash").is_null(),
+        whole=(2 * size - size.sum().over(match)).abs() < 1e-4,
+    )
+    marked, alone, whole = pl.col("taker").is_not_null(), pl.col("alone"), pl.col("whole")
+    pays = (
+        pl.when(pl.col("takerOnly") == "false").then(True)
+        .when(marked).then(replies.true("taker"))
+        .when(alone | (whole.sum().over(match) == 1)).then(alone | whole)
+    )  # fmt: skip
+    curve = (price * (1 - price)) ** pl.col("exponent").fill_null(1)
+    rows = rows.with_columns(fee=(pays * size * pl.col("rate") * curve).round(5))
+    said = "Charged the market's fee on {n:trade} saved with no other leg, as a taker's."
+    log.tally("assumed", said, rows.filter(~marked, alone, pl.col("fee") > 0).height)
+    said = (
+        "Could not tell the fee on {n:trade}, for want of the taker or the rate, so their profit "
+        "is before fees. `voxpop fetch` into a new folder asks who the takers were."
+    )
+    log.tally("caution", said, rows.filter("charged", pl.col("fee").is_null()).height)
+    return rows
 
 
 def _walks(sheets: list[Sheet], rows: pl.DataFrame) -> pl.Series:
@@ -101,12 +139,13 @@ def _history(
     sheets: list[Sheet], markets: polymarket_markets.Markets, log: Log, reading: ReadOptions
 ) -> pl.DataFrame:
     numbers = "price resolution_seconds"
-    rows = fields(sheets, f"timestamp {numbers}", log)
-    rows = typed(rows, log, reading, numbers=numbers, times="timestamp", needed="timestamp")
+    rows = fields(sheets, f"timestamp {numbers} t p", log)
+    rows = rows.with_columns(pl.coalesce("timestamp", "t"), pl.coalesce("price", "p"))
     tokens = markets.tokens.rows_by_key("token_id", unique=True)
     series = [_series(sheet, tokens, log) for sheet in sheets]
     names = pl.DataFrame(series, {"question": pl.String, "outcome": pl.String}, orient="row")
     rows, key = rows.hstack(names[rows[PAGE]]), ["question", "outcome"]
+    rows = typed(rows, log, reading, numbers=numbers, times="timestamp", needed="timestamp")
     rows = replies.once(rows, [*key, "timestamp", "resolution_seconds"], "price", log)
     price, time, width = pl.col("price"), pl.col("timestamp"), pl.col("resolution_seconds")
     resolved = pl.col("question").is_in(markets.outcomes["question"].implode())
@@ -116,7 +155,9 @@ def _history(
     rows = without(rows, last & payout, "payout", "at the end of a price history", log)
     # A point is stamped with the start of the window in which its price was seen.
     end = time + pl.duration(seconds=width.fill_null(0).clip(0, 31 * 86400).cast(pl.Int64))
-    rows = replies.within_payout(rows, "price", log).sort(time).with_columns(time=end)
+    rows = replies.within_payout(rows, "price", log).sort(time, -width).with_columns(time=end)
+    # The latest tick can lie inside the last window, whose price is then the older of the two.
+    rows = rows.filter(pl.col("time") <= pl.col("time").last().over(key))
     rows = rows.unique([*key, "time"], keep="last", maintain_order=True)
     return rows.select(*key, "time", "price", PLACE)
 

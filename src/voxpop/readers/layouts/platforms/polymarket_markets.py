@@ -21,6 +21,7 @@ class Markets(NamedTuple):
     outcomes: pl.DataFrame
     last_prices: pl.DataFrame
     tokens: pl.DataFrame  # token_id, question, outcome
+    fees: pl.DataFrame  # question, rate, exponent, takerOnly: of the markets that charge any
 
 
 def label(name: str | pl.Expr) -> pl.Expr:
@@ -62,6 +63,7 @@ def read(sheets: list[Sheet], resolutions: list[Sheet], log: Log, reading: ReadO
         replies.table(outcomes, "outcomes"),
         replies.table(prices, "prices"),
         tokens.explode("token_id", "outcome").unique("token_id", keep="first"),
+        markets.filter("charges").select("question", "rate", "exponent", "takerOnly"),
     )
 
 
@@ -88,10 +90,18 @@ def _amounts(rows: pl.DataFrame, name: str, most: float, log: Log) -> pl.DataFra
 
 
 def _markets(sheets: list[Sheet], log: Log, reading: ReadOptions) -> pl.DataFrame:
-    numbers, times = "volume lastTradePrice", "closedTime umaEndDate endDate updatedAt"
+    numbers, times = (
+        "volume lastTradePrice rate exponent",
+        "closedTime umaEndDate endDate updatedAt",
+    )
     text = "conditionId question category closed marketType umaResolutionStatus resolutionStatus"
     lists = "outcomes outcomePrices clobTokenIds positionIds events negRiskMarketID"
-    rows = fields(sheets, f"{text} {lists} {numbers} {times}", log)
+    rows = fields(
+        sheets, f"{text} {lists} volume lastTradePrice feesEnabled feeSchedule {times}", log
+    )
+    rows = rows.with_columns(question="conditionId", title="question")
+    schedule = replies.texts("rate exponent takerOnly")
+    rows = decoded(rows, "feeSchedule", schedule, log).unnest("feeSchedule")
     rows = typed(rows, log, reading, numbers=numbers, times=times)
     unborn = pl.col("conditionId").is_null() | pl.col("outcomes").is_null()
     rows = replies.without(rows, unborn, "market", "not yet set up for trading", log)
@@ -110,11 +120,9 @@ def _markets(sheets: list[Sheet], log: Log, reading: ReadOptions) -> pl.DataFram
     )
     closed = true("closed")
     return rows.select(
-        "marketType",
-        "updatedAt",
-        PLACE,
-        question="conditionId",
-        title="question",
+        *("question", "title", "marketType", "updatedAt", "rate", "exponent", "takerOnly", PLACE),
+        charges=(pl.col("rate") > 0).fill_null(true("feesEnabled"))
+        & (true("feesEnabled") | pl.col("feesEnabled").is_null()),
         topic="category",
         group=pl.coalesce(pl.col("events").str.json_path_match("$[0].slug"), "negRiskMarketID"),
         options=names.eval(label(pl.element())),
@@ -132,6 +140,7 @@ def _markets(sheets: list[Sheet], log: Log, reading: ReadOptions) -> pl.DataFram
 def _resolutions(sheets: list[Sheet], log: Log, reading: ReadOptions) -> pl.DataFrame:
     times = "resolved_at last_update_timestamp"
     rows = fields(sheets, f"condition_id status payouts {times}", log)
+    rows = rows.with_columns(question="condition_id")
     rows = typed(rows, log, reading, times=times, needed="condition_id")
     rows = _amounts(rows, "payouts", 1e6, log)
     final = (pl.col("status").str.to_lowercase() == "resolved").fill_null(True)

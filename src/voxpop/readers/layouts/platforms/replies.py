@@ -29,7 +29,9 @@ _MILLISECONDS, _NEVER = 1e11, 2.534e14
 
 
 def has(sheet: Sheet, names: str) -> bool:
-    return set(map(plain, names.split())) <= set(map(plain, sheet.headings))
+    """Whether there is a heading for each of the names. `a|b` asks for either."""
+    found = set(map(plain, sheet.headings))
+    return all(found.intersection(map(plain, name.split("|"))) for name in names.split())
 
 
 def envelope(sheet: Sheet) -> dict[str, Any]:
@@ -150,10 +152,12 @@ def oldest_first(rows: pl.DataFrame, time: str) -> pl.DataFrame:
 
 
 def within_payout(rows: pl.DataFrame, names: str, log: Log) -> pl.DataFrame:
+    """A platform's own arithmetic can overshoot by a rounding error."""
     for name in names.split():
-        rule = f"{{{name}:g}} is not between 0 and 1"
-        rows = log.reject(rows, ~pl.col(name).is_between(0, 1), rule, "Download it again.", name)
-    return rows
+        rule = f"{{{name}}} is not between 0 and 1"
+        beyond = ~pl.col(name).is_between(-1e-9, 1 + 1e-9)
+        rows = log.reject(rows, beyond, rule, "Download it again.", name)
+    return rows.with_columns(pl.col(names.split()).clip(0, 1))
 
 
 def paid(question: Row, payouts: Mapping[str, float] | None, when: datetime | None) -> list[Row]:
