@@ -278,6 +278,12 @@ def test_a_fill_that_is_also_a_public_trade_counts_once(saved):
     assert rows(found.trades, "forecaster price") == [("me", 0.7), (None, 0.7)]
 
 
+@pytest.mark.parametrize("field", ["count", "yes_price", "action"])
+def test_a_fill_that_lacks_a_part_is_refused(saved, field):
+    with pytest.raises(InputError, match="record 2: A fill needs"):
+        saved(a=[own_fill(1, "buy", "no", 70), own_fill(2, "sell", "no", 60) | {field: None}])
+
+
 def test_fills_with_a_column_of_accounts_are_kept_apart(saved):
     fills = [own_fill(1, "buy", side, 70, account=side) for side in ("yes", "no")]
     assert sorted(rows(saved(a=fills).trades, "forecaster price")) == [("no", 0.3), ("yes", 0.7)]

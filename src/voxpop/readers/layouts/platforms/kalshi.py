@@ -160,12 +160,11 @@ def _trades(sheets: list[Sheet], log: Log, reading: ReadOptions) -> pl.DataFrame
         shares=pl.coalesce("count_fp", "count"),
         sale=(pl.col("action") == "sell").fill_null(False) & pl.col("outcome_side").is_null(),
     )
-    no, price, shares, fee = (
-        pl.col("side") == "no",
-        pl.col("price"),
-        pl.col("shares"),
-        pl.col("fee"),
-    )
+    price, shares, fee = pl.col("price"), pl.col("shares"), pl.col("fee")
+    blank = price.is_null() | shares.is_null() | pl.coalesce("outcome_side", "action").is_null()
+    rule = "A fill needs a count, a price, and an action or an outcome_side"
+    rows = log.reject(rows, pl.col("own") & blank, rule, "Download it again.")
+    no = pl.col("side") == "no"
     if _sales_name_the_side_gained(rows):
         said = (
             "Took Kalshi's {n:sale} to name the side gained, since it was the other that was held."
@@ -176,7 +175,7 @@ def _trades(sheets: list[Sheet], log: Log, reading: ReadOptions) -> pl.DataFrame
     return replies.within_payout(rows, "price", log).select(
         *("question", "forecaster", PLACE),
         time="created_time",
-        outcome=pl.when(no).then(pl.lit("no")).otherwise(pl.lit("yes")),
+        outcome="side",
         shares=pl.when("sale").then(-shares).otherwise(shares),
         price=pl.when(no).then(1 - price).otherwise(price).round(12),
         fee=pl.coalesce(
