@@ -157,3 +157,70 @@ def test_a_basket_above_a_blank_line_is_no_title(tmp_path):
 
 def test_pandas_can_hold_a_column_of_lists():
     assert mined(pd.DataFrame({"bought": BASKETS})) == mined(BASKETS)
+
+
+TEA = [["tea", "milk"], ["tea", "milk"], ["bun"], ["tea", "bun"]]
+SOLD = "1,tea,1 1,milk,2 2,tea,1 2,milk,3 2,milk,-1 3,bun, 3,tea,0 4,tea,0.5 4,bun,1 4,milk,1"
+RETURNED = "4,milk,-1 C5,tea,1- C5,milk,(2) ,,"
+
+
+@pytest.mark.parametrize("header", ["InvoiceNo,Description,Quantity", "order_id,Ware,qty"])
+def test_returns_and_zeros_are_no_purchases(write, header):
+    assert mined(write("\n".join([header, *SOLD.split(), *RETURNED.split()]))) == mined(TEA)
+
+
+def test_returns_are_no_purchases_in_a_log_either(write):
+    rows = (f"{row},ann,2024-01-01" for row in f"{SOLD} {RETURNED}".split())
+    path = write("\n".join(["order,product,units,customer,date", *rows]))
+    assert mined(path) == mined(path, as_of="2024-02-01") == mined(TEA)
+
+
+@pytest.mark.parametrize("pad", ["NaN", "nan", "NA", "null", "None", "<NA>", "#N/A", "-", ""])
+@pytest.mark.parametrize("header", ["", "0,1,2\n", "V1,V2,V3\n", "Item 1,Item 2,Item 3\n"])
+def test_padding_is_no_item(write, pad, header):
+    padded = [[*basket, pad, pad][:3] for basket in TEA]
+    assert mined(write(header + "\n".join(map(",".join, padded)))) == mined(padded) == mined(TEA)
+
+
+def test_baskets_that_went_through_pandas(write):
+    for baskets in (TEA, [[7, 12], [7, 12], [12], [7]]):
+        frame = pd.DataFrame([[*basket, None][:2] for basket in baskets])
+        assert mined(frame) == mined(write(frame.to_csv())) == mined(baskets)
+        assert mined(write(frame.to_csv(index=False, header=False, na_rep="NaN"))) == mined(baskets)
+
+
+@pytest.mark.parametrize("times", [1, 60])
+@pytest.mark.parametrize(
+    ("cells", "heading", "label"),
+    [
+        *[(cells, None, "") for cells in ("1 0", "True False", "1.0 NaN", "x ", "Y N", "3 0")],
+        ("2 ", None, ""),
+        ("True False", "", "{}"),
+        ("1 0", "Unnamed: 0", "{}"),
+        ("2 0", "TID", "10{}"),
+        ("2 0", "Bon", "10{}"),
+        ("yes no", "Kunde", "k{}"),
+        ("2 0", "order_id", "A{}"),
+        ("2 0", "customer,date", "ann,2024-01-01"),
+        ("1 0", "id,total", "{},2.5"),
+        ("2 0", "id,till", "{},north"),
+    ],
+)
+def test_a_matrix_has_a_column_for_each_item(write, cells, heading, label, times):
+    items, (held, absent) = ("tea", "milk", "bun"), cells.split(" ")
+    rows = [[held if item in basket else absent for item in items] for basket in TEA * times]
+    if heading is not None:
+        rows, items = [[label.format(i), *row] for i, row in enumerate(rows)], (heading, *items)
+    assert mined(write("\n".join(map(",".join, [items, *rows])))) == mined(TEA * times)
+
+
+def test_the_rows_of_one_order_in_a_matrix_are_one_basket():
+    long = pl.DataFrame({"order": range(4), "item": TEA}).explode("item").to_dummies("item")
+    assert mined(long.rename(lambda name: name.removeprefix("item_"))) == mined(TEA)
+
+
+def test_a_matrix_with_no_names_and_a_table_of_measures_are_refused(write):
+    with pytest.raises(vp.InputError, match="Head each column"):
+        mined([[1, 1, 0], [0, 0, 1], [1, 0, 1]])
+    with pytest.raises(vp.InputError, match="--basket and --item"):
+        mined(write("Bon,Ware,Menge\n1,17,2\n1,18,1\n2,17,1\n"))

@@ -12,6 +12,7 @@ from voxpop.kernels.checks import choice
 from voxpop.notes import Note, Notes, some, worded
 from voxpop.readers.baskets import (
     BASKET_WORDS,
+    FLAGS,
     HEADINGS,
     ITEM_WORDS,
     SEPARATORS,
@@ -30,12 +31,16 @@ from voxpop.readers.formats.paths import is_path, listed
 from voxpop.readers.sheet import Sheet
 from voxpop.readers.telemetry.large import first_headings
 from voxpop.readers.telemetry.sheets import holds_events, holds_opinions
-from voxpop.tables.events import name_events
+from voxpop.tables.events import is_id, name_events
 from voxpop.tables.frames import as_text, cell_text, is_frame, to_polars
 from voxpop.tables.headings import KNOWN, find, plain
+from voxpop.tables.numbers import read_numbers
+from voxpop.tables.stand_ins import are_padding
 
 _LISTS = (list, tuple, set, frozenset, np.ndarray)
-_FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+_NO_ITEMS = HEADINGS | {"tid", "index", "row", "no", "unnamed0", "total", "sum", "age", "store"}
+# Numbers with fewer zeros than this allows are measures, and not quantities bought.
+_MANY, _FULLEST = 20, 0.9
 
 
 def column_for(option: str, given: str | None, headings: Sequence[str]) -> str | None:
@@ -74,39 +79,78 @@ def with_lists(frame: Any) -> pl.DataFrame:
     return rows
 
 
-def from_rows(rows: pl.LazyFrame, keys: Sequence[str], item: str, notes: Notes) -> Baskets:
-    """From a row for each item of each basket."""
+def from_rows(
+    rows: pl.LazyFrame, keys: Sequence[str], item: str, quantity: str | None, notes: Notes
+) -> Baskets:
+    """From a row for each item of each basket. An item's quantities must add up to more than 0."""
     if item in keys:
         raise InputError(
             f'"{item}" cannot be both basket and item.', worded("Change --basket or --item.")
         )
-    rows = rows.select(*keys, item)
     notes.tally(
         "left out",
         "Left out {n:row} with no basket or no item.",
-        rows.filter(pl.any_horizontal(pl.all().is_null())).select(pl.len()).collect().item(),
+        rows.select(pl.any_horizontal(pl.col(*keys, item).is_null()).sum()).collect().item(),
     )
-    lists = rows.drop_nulls().group_by(keys).agg(pl.col(item).unique()).select(item)
-    return from_column(lists.collect().to_series())
+    rows = rows.drop_nulls([*keys, item])
+    if quantity:
+        number = pl.col(quantity).map_batches(_amounts, pl.Float64).fill_null(1)
+        net = rows.with_columns(number).group_by(*keys, item).agg(pl.sum(quantity)).collect()
+        rows = (bought := net.filter(pl.col(quantity) > 1e-9)).lazy()
+        said = 'Left out {n:item} whose "{quantity}" in a basket comes to 0 or less, as not bought.'
+        notes.tally("left out", said, net.height - bought.height, quantity=quantity)
+    return from_column(rows.group_by(keys).agg(pl.col(item).unique()).collect()[item])
 
 
-def from_flags(rows: pl.DataFrame) -> Baskets | None:
-    """From a column of 0 and 1 for each item, after any of ids. None for any other table."""
-    flags = {}
+def _amounts(column: pl.Series) -> pl.Series:
+    """Numbers, with 1 and 0 for yes and no, and null for any other text."""
+    if column.dtype == pl.Boolean or column.dtype.is_numeric():
+        return column.cast(pl.Float64).fill_nan(None)
+    words = (text := as_text(column)).unique().drop_nulls()
+    spelt = words.str.to_lowercase().replace(FLAGS).set(are_padding(words), None)
+    # Tills write "2 kg", and "2-" for a return.
+    spelt = spelt.str.replace(r"^(-?[0-9.,]+)(?: [a-z]+|(-))$", "$2$1")
+    return text.replace_strict(words, read_numbers(spelt, None)["number"], default=None)
+
+
+def from_matrix(rows: pl.DataFrame, basket: str | None) -> tuple[Baskets, list[str]] | None:
+    """From a column of flags or quantities for each item, with those columns.
+
+    Rows are baskets, or parts of the `basket` that they name. None for any other table.
+    """
+    held, flags = {}, True
     for position, column in enumerate(rows):
-        if column.dtype != pl.Boolean:
-            text = as_text(column).str.to_lowercase().fill_null("0")
-            column = text.replace_strict(_FLAGS, default=None, return_dtype=pl.Boolean)
-            if column.has_nulls():
-                if position == 0 and text.is_unique().all():
+        if column.name == basket:
+            continue
+        amounts, first = _amounts(column), position == 0 and column.is_unique().all()
+        if amounts.null_count() > column.null_count():
+            words = as_text(column.filter(amounts.is_null())).unique().drop_nulls()
+            if not are_padding(words).all():
+                if first or _describes_rows(column) or not amounts.count():
                     continue
                 return None
-        flags[column.name] = column.fill_null(False)
-    if len(flags) < 2:
+        amounts = amounts.fill_null(0)
+        flag = amounts.is_in([0.0, 1.0]).all()
+        ids = first and (amounts.is_sorted() or (amounts > 0).all()) and len(rows) > 2
+        # Hardly any item is in every one of many baskets, but a total or an age is.
+        always = len(rows) >= _MANY and (amounts > 0).all()
+        if flag or not (ids or always or _describes_rows(column)):
+            held[column.name], flags = amounts > 0, flags and flag
+    # Flags beside as many other columns more likely describe the rows of a long table.
+    if len(held) < 2 or 2 * len(held) <= sum(not _describes_rows(column) for column in rows):
         return None
-    held = pl.DataFrame(list(flags.values())).to_numpy(order="c")
-    codes = np.broadcast_to(np.arange(len(flags), dtype=np.int32), held.shape)[held]
-    return Baskets.of(pl.Series(list(flags)), held.sum(axis=1), codes)
+    table = pl.DataFrame(held)
+    if basket:
+        table = table.group_by(rows[basket].fill_null(strategy="forward")).max().drop(basket)
+    cells = table.to_numpy(order="c")
+    if not flags and cells.mean() > _FULLEST:
+        return None
+    codes = np.broadcast_to(np.arange(len(held), dtype=np.int32), cells.shape)[cells]
+    return Baskets.of(pl.Series(list(held)), cells.sum(axis=1), codes), list(held)
+
+
+def _describes_rows(column: pl.Series) -> bool:
+    return is_id(column.name) or plain(column.name) in _NO_ITEMS
 
 
 def are_lists(source: Any) -> bool:

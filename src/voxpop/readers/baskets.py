@@ -23,6 +23,7 @@ from voxpop.readers.formats.files import read_text
 from voxpop.tables import events
 from voxpop.tables.frames import as_text, cell_text, tidy
 from voxpop.tables.headings import KNOWN, plain
+from voxpop.tables.stand_ins import are_padding, as_ids
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
 BASKET_WORDS = tuple(
@@ -33,11 +34,19 @@ BASKET_WORDS = tuple(
 ITEM_WORDS = tuple(
     f"{word}{end}" for word in ("item", "product") for end in ("", "s", "name", "description", "id")
 )
-HEADINGS = frozenset((*BASKET_WORDS, *ITEM_WORDS, *events.HEADINGS))
+HEADINGS = events.HEADINGS.union(
+    BASKET_WORDS, ITEM_WORDS, ("sku", "description", "quantity", "qty")
+)
 
 _HEAD, _CHUNK = 2**17, 256
 _TITLE = re.compile(r"(# .*\n)+|(.*\w.*\n){1,3}[ \t\r,;]*\n")
 _NUMBERED = re.compile(r"(?i)\W*(item|product) ?_?(\(s\)|[01])\W+(item|product) ?_?[12]\b")
+_PLACE = re.compile("(?:item|product|column|col|v|x)?([0-9]{1,4})")
+FLAGS = dict.fromkeys(("true", "yes", "y", "t", "x"), "1") | dict.fromkeys(
+    ("false", "no", "n", "f"), "0"
+)
+_BITS = ("0", "1", "0.0", "True", "False", "TRUE", "FALSE", "true", "false")
+_MARKS = (["0", "1", "0.0", "1.0", "true", "false", "yes", "no"], ["y", "n"], ["t", "f"], ["x"])
 
 
 @dataclass(frozen=True)
@@ -47,6 +56,7 @@ class Baskets:
     names: pl.Series
     starts: IntArray
     codes: NDArray[np.int32]
+    padding: tuple[str, ...] = ()  # The words that were taken for blanks.
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -55,6 +65,10 @@ class Baskets:
     def of(cls, names: pl.Series, sizes: IntArray, codes: NDArray[Any]) -> Self:
         """With one code for each tidy name, and without blank items and empty baskets."""
         names = tidy(as_text(names).to_frame("name"))["name"]
+        padding = tuple(names.filter(blank := are_padding(names)).unique().sort())
+        names = names.set(blank, None)
+        # Beside 1.5, though, 1.0 is a size or a version.
+        names = names if names.str.contains(r"^[0-9]+\.0*[1-9]").any() else as_ids(names)
         codes = codes.astype(np.int32, copy=False)
         if names.has_nulls() or names.is_duplicated().any():
             codes = (names.rank("dense").cast(pl.Int32) - 1).fill_null(-1).to_numpy()[codes]
@@ -62,9 +76,8 @@ class Baskets:
             sizes = sizes - np.bincount(blanks, minlength=len(sizes))
             names, codes = names.drop_nulls().unique().sort(), codes[codes >= 0]
         # The compiled loops are built for one kind of array.
-        return cls(
-            names, ragged.starts_of(sizes[sizes > 0]), np.require(codes, requirements=["C", "W"])
-        )
+        codes = np.require(codes, requirements=["C", "W"])
+        return cls(names, ragged.starts_of(sizes[sizes > 0]), codes, padding)
 
 
 def from_lists(lists: Sequence[Collection[Any]]) -> Baskets:
@@ -119,6 +132,10 @@ def are_baskets(text: str) -> bool:
         for line in lines
         for row in _reader([line], separator, False)
     ]
+    # A title is narrower than the table under it.
+    top = next((at for at, row in enumerate(rows[:4]) if any(row[1:]) or row[0].isdecimal()), 0)
+    if _is_grid(rows[top:]) and (top == 0 or len(rows) > top + 3):
+        return False
     if not any(len(row) > 1 for row in rows) or _NUMBERED.match(lines[0]):
         return bool(rows) and len(rows[0]) > 1
     # A heading stands once, where an item comes again.
@@ -128,8 +145,40 @@ def are_baskets(text: str) -> bool:
         if len({plain(cell) for cell in once} & (KNOWN | HEADINGS)) > 1:
             return False
     even = len(rows) > 5 and len({len(row) for row in rows}) == 1 and all(rows[0])
-    flags = set().union(*cells[1:]) <= {"0", "1", "True", "False", "TRUE", "FALSE", "true", "false"}
-    return not ((even or flags) and len(rows) > 1 and cells[0].isdisjoint(set().union(*cells[1:])))
+    return not (even and cells[0].isdisjoint(set().union(*cells[1:])))
+
+
+def _is_grid(rows: list[list[str]]) -> bool:
+    """Whether the first row heads a column for each item, or for each place in a basket."""
+    if len(rows) < 2 or any(len(row) != len(rows[0]) for row in rows[1:3]):
+        return False
+    # The first column may hold ids.
+    header = {cell.lower() for cell in rows[0][1:]}
+    cells = pl.Series([*{cell.lower() for row in rows[1:] for cell in row[1:]}], dtype=pl.String)
+    cells = cells.filter((cells != "") & ~are_padding(cells))
+    flags = any(cells.is_in(marks).all() and header.difference(marks) for marks in _MARKS)
+    numbers, places = cells.cast(pl.Float64, strict=False).is_not_null(), places_in(rows[0])
+    # A basket names an item once, and a matrix has its zeros and ones side by side.
+    twice = sum(len(bits := [c for c in row if c in _BITS]) > len(set(bits)) for row in rows[:50])
+    zeros = 4 * twice >= len(rows[1:50])
+    if cells.is_empty() or _NUMBERED.match(",".join(rows[0])) or (places and (flags or zeros)):
+        return bool(len(cells) and (flags or zeros))
+    if places:
+        return not rows[0][0] or not places[0].isdecimal() or not numbers.any()
+    again = cells.is_in(header).any() or any(row[0] == rows[0][0] for row in rows[1:])
+    return not again and bool(flags or zeros or (numbers.all() and not "".join(header).isdecimal()))
+
+
+def places_in(headings: Sequence[str]) -> list[str]:
+    """The headings that number a basket's items.
+
+    >>> places_in(["id", "V1", "V2"]), places_in(["0", "1"]), places_in(["101", "102"])
+    (['V1', 'V2'], ['0', '1'], [])
+    """
+    found = {h: int(number[1]) for h in headings if (number := _PLACE.fullmatch(plain(h)))}
+    numbers = list(found.values())
+    in_turn = any(numbers == list(range(first, first + len(found))) for first in (0, 1))
+    return list(found) if in_turn and len(found) >= max(2, len(headings) - 2) else []
 
 
 def separator_of(text: str) -> str:

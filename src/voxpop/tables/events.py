@@ -16,6 +16,7 @@ from voxpop.tables.headings import find, name_by_words, plain
 from voxpop.tables.model import checked_frame
 from voxpop.tables.numbers import parse_numbers, read_numbers
 from voxpop.tables.schema import TIME
+from voxpop.tables.stand_ins import as_ids
 from voxpop.tables.times import holds_dates, parse_times
 
 SCHEMA = pl.Schema(
@@ -136,6 +137,7 @@ def parse_events(
     source.headings = dict(named)
     rows = rows.rename(renaming(rows.columns, named))
     rows = rows.with_columns(as_text(rows[name]) for name in ("player", "event") if name in named)
+    rows = rows.with_columns(as_ids(rows["player"]))
     rows = log.skip_blanks(_times(log.skip_blanks(rows, "player"), log, reading), "time")
     if "value" in named and _is_words(rows["value"]):
         log.note(
@@ -193,7 +195,7 @@ def parse_players(
     else:
         source.headings = {"player": heading}
         rows = rows.rename(renaming(rows.columns, source.headings))
-        rows = rows.with_columns(as_text(rows["player"]))
+        rows = rows.with_columns(as_ids(as_text(rows["player"])))
         remedy = "Fill it in, or remove the row if it is a total or a remark."
         rows = log.reject(rows, pl.col("player").is_null(), "The id is blank", remedy, "player")
     further = [name for name in rows.columns if name not in ("player", PLACE)]
@@ -245,7 +247,10 @@ def _typed(column: pl.Series, decimal: str | None, wary: bool = False) -> pl.Ser
         return column
     if column.dtype in (pl.Date, pl.Datetime):
         return column.cast(TIME)
-    if is_id(column.name) or not (column.dtype == pl.String or column.dtype.is_numeric()):
+    if is_id(column.name):
+        # Version 1.0 is not a whole number.
+        return as_text(column) if "version" in plain(column.name) else as_ids(as_text(column))
+    if not (column.dtype == pl.String or column.dtype.is_numeric()):
         return as_text(column)
     if column.dtype == pl.String:
         cells = column.head(1000).drop_nulls().str.to_lowercase()

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from voxpop.errors import InputError
+from voxpop.jobs.mining import unused
 from voxpop.jobs.mining.churn import page
 from voxpop.jobs.mining.features import Plan, describe, player_features
 from voxpop.jobs.mining.learning.cases import Cases, Encoding, Matrix, as_matrix
@@ -132,6 +133,7 @@ def classify(
             names=further,
         )
         further = []
+    unused.note(unused.in_log(source, telemetry), rows.columns, options, notes)
     encoding, plan = Encoding.of([rows[name].filter(known) for name in further], notes), None
     if telemetry.events is not None and telemetry.end is not None:
         plan = Plan.of(telemetry.events, telemetry.end)

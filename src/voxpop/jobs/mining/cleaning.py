@@ -7,6 +7,7 @@ import polars as pl
 from voxpop.notes import Notes, some
 from voxpop.tables import Data
 from voxpop.tables.events import canonical
+from voxpop.tables.stand_ins import as_ids
 
 # A few events this far from all the others were dated by a wrong clock.
 FAR, FEW = timedelta(days=60), 0.002
@@ -81,6 +82,7 @@ def as_events(data: Data) -> pl.LazyFrame | None:
     if not parts:
         return None
     rows = pl.concat(parts, how="diagonal")
+    rows = rows.with_columns(as_ids(rows["player"]))
     if (topics := data.questions.table.select("question", "topic"))["topic"].count():
         rows = rows.join(topics, "question", "left")
     return canonical(rows.lazy())

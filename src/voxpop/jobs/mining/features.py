@@ -11,7 +11,7 @@ import polars as pl
 
 from voxpop.display.sections import Section
 from voxpop.errors import InputError
-from voxpop.jobs.mining import feature_loops, parts
+from voxpop.jobs.mining import feature_loops, parts, unused
 from voxpop.jobs.mining.feature_loops import WINDOWS
 from voxpop.jobs.mining.parts import shared_out
 from voxpop.jobs.mining.telemetry import Telemetry
@@ -274,6 +274,8 @@ def features(source: Source, **options: Unpack[Options]) -> Result:
         telemetry.notes.add(
             "method", "The features come from the events, and not the table of players."
         )
+    columns = [*unused.in_log(source, telemetry), *unused.in_table(source, telemetry)]
+    unused.note(columns, (), options, telemetry.notes)
     values = table.drop("player")
     glossary = pl.DataFrame(
         {

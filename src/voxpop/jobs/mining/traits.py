@@ -14,14 +14,11 @@ from voxpop.notes import Notes, some
 COLUMN, FLAG = "column:", "flag:"
 
 
-def own_traits(players: pl.DataFrame | None, notes: Notes) -> list[str]:
+def own_traits(players: pl.DataFrame | None) -> list[str]:
     """The names of the numbers and flags in a table of players."""
     if players is None:
         return []
     used = [column.cast(pl.Float64) for column in quantities(players)]
-    names = {"player", *(column.name for column in used)}
-    if unused := [name for name in players.columns if name not in names]:
-        notes.add("unused", "Did not use {names:8}: only quantities and flags count.", names=unused)
     return [(FLAG if ((x == 0) | (x == 1)).all() else COLUMN) + x.name for x in used]
 
 

@@ -8,6 +8,7 @@ from voxpop.errors import InputError
 from voxpop.options import ReadOptions
 from voxpop.readers.formats.files import PREFLIB_LINE
 from voxpop.readers.sheet import Sheet
+from voxpop.tables.ballots import check_size
 from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.entrants import ranked
 from voxpop.tables.frames import tidy
@@ -15,7 +16,6 @@ from voxpop.tables.schema import TYPES, Frames, complete
 
 NAME = "PrefLib"
 HEADINGS: frozenset[str] = frozenset()
-MOST_VOTERS, MOST_PICKS = 1_000_000, 20_000_000
 _PLACE = r"([0-9]+|\{[0-9]+(,[0-9]+)*\}|\{\})"
 _ORDER = rf"^[0-9]{{1,15}}:({_PLACE}(,{_PLACE})*)?$"
 
@@ -92,10 +92,7 @@ def _check_size(orders: pl.DataFrame, stated: str, file: str, log: Log) -> None:
     many = pl.col("voters").cast(pl.Float64)
     length = pl.col("places").list.join(",").str.count_matches("[0-9]+")
     voters, picks = orders.select(many.sum(), picks=(many * length).sum()).row(0)
-    for size, most, what in ((voters, MOST_VOTERS, "voters"), (picks, MOST_PICKS, "picks")):
-        if size > most:
-            rule = f"There are {size:,.0f} {what}, and the limit is {most:,}."
-            raise InputError(rule, "Take a sample of the voters.", file=file)
+    check_size(voters, picks, file)
     if stated.isdecimal() and float(stated) != voters and not log.errors:
         rule = f"The header counts {stated} voters, but the orders come to {voters:.0f}."
         raise InputError(rule, "Download it again, or correct NUMBER VOTERS.", file=file)

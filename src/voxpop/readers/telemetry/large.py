@@ -10,6 +10,7 @@ from voxpop.errors import InputError
 from voxpop.tables import events
 from voxpop.tables.diagnostics import Log
 from voxpop.tables.schema import TIME
+from voxpop.tables.stand_ins import AS_FLOAT
 
 # Bytes of input, in all, from which on these ways are used.
 LARGE = 64 * 2**20
@@ -38,10 +39,13 @@ def scanned(
     blank = pl.col("player").is_null() | pl.col("time").is_null()
     untidy = pl.col("player", "event").str.contains(r"^\s|\s$|^$")
     odd = time.is_null() & pl.col("time").is_not_null() | pl.col("value").is_infinite()
-    checks = rows.select(blank.sum(), bad=pl.any_horizontal(odd, untidy).any())
-    blanks, bad = checks.collect(engine="streaming").row(0)
+    floats = pl.col("player").str.contains(AS_FLOAT).any().alias("floats")
+    checks = rows.select(blank.sum(), floats, bad=pl.any_horizontal(odd, untidy).any())
+    blanks, floated, bad = checks.collect(engine="streaming").row(0)
     if bad or (blanks and log.strict):
         return None
+    if floated:
+        rows = rows.with_columns(pl.col("player").str.replace(AS_FLOAT, "$1"))
     if blanks:
         log.note("left out", "skipped {n:row} with no player or no time.", name, n=blanks)
         rows = rows.filter(~blank)

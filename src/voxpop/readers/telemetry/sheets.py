@@ -13,6 +13,7 @@ from voxpop.tables import events
 from voxpop.tables.frames import as_text
 from voxpop.tables.headings import kind_of, name_columns, plain
 from voxpop.tables.schema import OPINIONS
+from voxpop.tables.stand_ins import as_ids
 
 EXPORTS = (ga4, gameanalytics)
 HEADINGS = events.HEADINGS
@@ -72,6 +73,7 @@ def are_one_log(alike: Sequence[Sheet], chosen: Mapping[str, str]) -> bool:
         pl.DataFrame({name: as_text(_cells(sheet, named[name])) for name in ("player", "time")})
         for sheet in alike
     )
+    seen = seen.with_columns(as_ids(seen["player"]))
     dated = events.are_times(seen["time"])
     return dated and seen.drop_nulls().unique()["player"].is_duplicated().any()
 

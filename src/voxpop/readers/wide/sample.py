@@ -13,6 +13,7 @@ from voxpop.kernels.arrays import BoolArray, FloatArray
 from voxpop.options import ReadOptions
 from voxpop.readers.sheet import Sheet
 from voxpop.readers.wide import words
+from voxpop.tables.ballots import MARKER, count_column
 from voxpop.tables.diagnostics import Log
 from voxpop.tables.frames import as_text
 from voxpop.tables.headings import kind_of, name_columns, plain
@@ -102,6 +103,7 @@ class Sample:
     numeric: list[str]
     reading: ReadOptions
     file: str
+    count: str | None  # The column that says how many people each row stands for.
 
     def block(self, headings: list[str]) -> Block:
         return Block.of(self.rows[headings], self.reading.get("decimal"))
@@ -127,7 +129,7 @@ def sample_of(sheet: Sheet, chosen: Mapping[str, str], reading: ReadOptions) -> 
     rows = headed(sheet.head(SAMPLE)).rows(Log())[:, :-1]
     if rows.is_empty():
         return None
-    text = text_columns(_without_results(rows))
+    text = text_columns(_without_results(_without_markers(rows)))
     amounts = {
         heading
         for heading in rows.drop(*text, *KEYS, strict=False).columns
@@ -154,7 +156,16 @@ def sample_of(sheet: Sheet, chosen: Mapping[str, str], reading: ReadOptions) -> 
     numeric = [heading for heading in free if heading not in taken]
     if "outcome" not in chosen and _ends_in_results(rows, named, numeric):
         named["resolution"] = named.pop("outcome")
-    return Sample(rows, named, text, numeric, reading, file)
+    return Sample(rows, named, text, numeric, reading, file, _count_of(rows, named))
+
+
+def _count_of(rows: pl.DataFrame, named: Mapping[str, str]) -> str | None:
+    if (heading := count_column(rows, named)) is None:
+        return None
+    # With no names, one row to a question is one forecast or result, beside its turnout.
+    keys = [named[name] for name in KEYS if name in named]
+    lone = "question" in named and "forecaster" not in named and rows[keys].is_unique().all()
+    return None if lone else heading
 
 
 def _ends_in_results(rows: pl.DataFrame, named: Mapping[str, str], numeric: list[str]) -> bool:
@@ -164,6 +175,11 @@ def _ends_in_results(rows: pl.DataFrame, named: Mapping[str, str], numeric: list
     after = rows.get_column_index(named["outcome"]) > rows.get_column_index(numeric[-1])
     said = pl.DataFrame({name: as_text(rows[named[name]]) for name in ("question", "outcome")})
     return after and not said.drop_nulls().unique()["question"].is_duplicated().any()
+
+
+def _without_markers(rows: pl.DataFrame) -> pl.DataFrame:
+    """An entrant whom most voters skipped still has a column of ranks."""
+    return rows.with_columns(pl.col(pl.String).str.replace(MARKER, "-"))
 
 
 def _without_results(rows: pl.DataFrame) -> pl.DataFrame:

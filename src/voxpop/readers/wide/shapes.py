@@ -20,6 +20,7 @@ from voxpop.readers.wide.sample import (
     sample_of,
     with_people,
 )
+from voxpop.tables.ballots import CAST
 from voxpop.tables.frames import as_text
 from voxpop.tables.headings import plain
 
@@ -32,13 +33,15 @@ _QUARTERS = {"q1", "q2", "q3", "q4"}
 class Wide:
     """A column for each of `across`, with the unit of each, and the headings of the `named` ones.
 
-    `doubtful` means that it could also be a table of facts or results.
+    `doubtful` means that it could also be a table of facts or results. `count` is the heading that
+    says how many people each row stands for.
     """
 
     across: str
     units: dict[str, str]
     named: dict[str, str]
     doubtful: bool = False
+    count: str | None = None
 
 
 def wide_of(sheet: Sheet, chosen: Mapping[str, str], reading: ReadOptions) -> Wide | None:
@@ -47,11 +50,24 @@ def wide_of(sheet: Sheet, chosen: Mapping[str, str], reading: ReadOptions) -> Wi
         return None
     about = "question" in sample.named and plain(sheet.source.stem) in _ABOUT_QUESTIONS
     if told := reading.get("wide"):
-        wide = _SHAPES[told](sample)
+        wide = _shaped(told, sample)
         return wide and replace(wide, doubtful=about)
     if about:
         return None
-    return next(filter(None, (shape(sample) for shape in _SHAPES.values())), None)
+    return next(filter(None, (_shaped(shape, sample) for shape in _SHAPES)), None)
+
+
+def _shaped(shape: str, sample: Sample) -> Wide | None:
+    """A count is one of people on ballots, and on other rows that name nobody."""
+    numeric = [heading for heading in sample.numeric if heading != sample.count]
+    if sample.count and shape != "forecasters":
+        wide = _SHAPES[shape](replace(sample, numeric=numeric))
+        units = set(wide.units.values() if wide else ())
+        # Among amounts, "votes" is one more amount.
+        amount = "numbers" in units and numeric != sample.numeric
+        if wide and (units <= {"picks", "ranks"} or not (amount or "forecaster" in wide.named)):
+            return replace(wide, count=sample.count)
+    return _SHAPES[shape](replace(sample, count=None))
 
 
 def _quantiles(sample: Sample) -> Wide | None:
@@ -78,9 +94,13 @@ def _ranks(sample: Sample) -> Wide | None:
     told = sample.reading.get("wide")
     places = [h for h in sample.rows.columns if words.place_of(h, bare=bool(told))]
     named = with_people(replace(sample, text=[h for h in sample.text if h not in places]))
-    # With nobody's name, these could be results; with numbers, anything.
-    clear = "forecaster" in named and set(places) <= set(sample.text)
-    if len(places) < 2 or not (clear or told):
+    if len(places) < 2:
+        return None
+    # With no sign of voters, these could be results; with numbers, anything.
+    cast = any(pl.Series(sample.cells(h), dtype=pl.String).str.contains(CAST).any() for h in places)
+    voters = "forecaster" in named or sample.count or named.keys() == {"weight"}
+    numbers = any(len(sample.block([h]).filled) for h in places if h not in sample.text)
+    if not (told or cast or (voters and not numbers and set(places) & set(sample.text))):
         return None
     return Wide("ranks", dict.fromkeys(places, "picks"), named)
 
@@ -104,7 +124,9 @@ def _outcomes(sample: Sample) -> Wide | None:
         usual = sides in ({"yes", "no"}, {"home", "draw", "away"}, {"over", "under"})
         people, asks = "forecaster" in named, "question" in named or gridded
         # Shares of a player's time sum to 1 too, and ranks with no name are results.
-        clear = {"ranks": people or gridded, "odds": asks and usual}.get(unit or "", asks)
+        clear = {"ranks": people or gridded or bool(sample.count), "odds": asks and usual}.get(
+            unit or "", asks
+        )
         by_chance = len(forecasts) < 3 and not (usual or gridded or (people and asks))
         if unit is None or not clear or by_chance:
             return None

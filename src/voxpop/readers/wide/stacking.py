@@ -14,6 +14,7 @@ from voxpop.readers.sheet import Sheet
 from voxpop.readers.wide import words
 from voxpop.readers.wide.sample import headed
 from voxpop.readers.wide.shapes import Wide
+from voxpop.tables.ballots import COUNTED, are_markers
 from voxpop.tables.diagnostics import HEADING, PLACE, Log, Source
 from voxpop.tables.frames import MISSING, as_text
 from voxpop.tables.numbers import parse_numbers
@@ -64,7 +65,10 @@ def read_wide(
 def _with_ids(rows: pl.DataFrame, wide: Wide, source: Source, log: Log) -> pl.DataFrame:
     """The rows under our names, each with a forecaster where each is a person."""
     ours = {heading: name for name, heading in wide.named.items()}
-    if summaries := [h for h in words.summaries(rows.columns) if h not in (*ours, *wide.units)]:
+    if wide.count and "forecaster" not in wide.named:
+        source.use(wide.count, COUNTED)
+    used = (*ours, *wide.units, wide.count)
+    if summaries := [h for h in words.summaries(rows.columns) if h not in used]:
         log.note(
             "left out",
             "left out {names}, as a summary of other columns.",
@@ -74,7 +78,8 @@ def _with_ids(rows: pl.DataFrame, wide: Wide, source: Source, log: Log) -> pl.Da
         source.ignored = [*source.ignored, *summaries]
     displaced = {h: f"{h}_original" for h in rows.columns if h in TYPES and h not in wide.units}
     rows = rows.drop(summaries).rename(displaced | ours)
-    if wide.across == "forecasters" or ("question" in ours.values() and "forecaster" not in rows):
+    alone = "question" in ours.values() and "forecaster" not in rows and not wide.count
+    if wide.across == "forecasters" or (alone and wide.across != "ranks"):
         return rows
     if "forecaster" in rows:
         source.headings = dict(wide.named)
@@ -105,6 +110,8 @@ def _stacked(rows: pl.DataFrame, columns: list[str], wide: Wide, source: Source)
     # "NA" may be an entrant, but is no number.
     picks = wide.units[columns[0]] == "picks"
     blank = cells.str.to_lowercase().is_in(["-"] if picks else MISSING)
+    if wide.units[columns[0]] == "ranks":
+        blank |= are_markers(cells)
     at = (~blank.fill_null(True)).arg_true()
     long = rows.drop(columns)[at % rows.height]
     long = long.with_columns(cells[at], pl.Series(HEADING, columns)[at // rows.height])
@@ -198,7 +205,8 @@ def _said(
 
 def _with_shared_options(rows: pl.DataFrame) -> pl.DataFrame:
     """Home, draw and away are open to every match, even where all picked alike."""
-    labels = rows["outcome"].unique().sort().to_list()
+    picked = rows["outcome"].unique().sort()
+    labels = picked.filter(~are_markers(picked)).to_list()
     shared = 1 < len(labels) <= _FEW_LABELS and "options" not in rows
     return rows.with_columns(options=pl.lit(labels)) if shared else rows
 

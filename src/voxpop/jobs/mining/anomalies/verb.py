@@ -8,7 +8,7 @@ from typing import Unpack
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.jobs.mining import parts, traits
+from voxpop.jobs.mining import parts, traits, unused
 from voxpop.jobs.mining.anomalies import days, page
 from voxpop.jobs.mining.anomalies.scores import LEAD, of_columns, of_events, screen
 from voxpop.jobs.mining.features import Histories, Plan
@@ -29,10 +29,11 @@ def anomalies(source: Source, **options: Unpack[Options]) -> Result:
     `signs`, the game's unusual `days`, and what was `expected` of every day.
     """
     t = Telemetry.of(source, options)
-    own = traits.own_traits(t.players, t.notes)
-    if flags := [traits.words(name) for name in own if name.startswith(traits.FLAG)]:
-        t.notes.add("unused", "Did not use {names:8}, as a yes or no may be a label.", names=flags)
-    if own := [name for name in own if name.startswith(traits.COLUMN)]:
+    own = [name for name in traits.own_traits(t.players) if name.startswith(traits.COLUMN)]
+    columns = [*unused.in_log(source, t), *unused.in_table(source, t)]
+    why = ", as a yes or no may be a label, and only a table's quantities are scored"
+    unused.note(columns, map(traits.words, own), options, t.notes, why)
+    if own:
         used = some([*map(traits.words, own)], 20)
         t.notes.add(
             "assumed",

@@ -9,6 +9,7 @@ from typing import Unpack
 import polars as pl
 
 from voxpop.errors import InputError
+from voxpop.jobs.mining import unused
 from voxpop.jobs.mining.churn import page
 from voxpop.jobs.mining.churn.model import FORMAT, Predictor
 from voxpop.jobs.mining.churn.target import MEASURES, Asked, spoken
@@ -118,6 +119,8 @@ def _predict(source: Source, asked: Asked, method: str, options: PredictingOptio
     else:
         _check_fits(saved, outlook, replaying=options.get("as_of") is not None)
         predictor, trial, (players, x) = saved, None, outlook.apply(saved)
+        columns = [*unused.in_log(source, telemetry), *unused.in_table(source, telemetry)]
+        unused.note(columns, [*saved.plan.columns, *saved.traits.columns], options, notes)
 
     goal, found = predictor.goal, predictor.learner.predict(x)
     name = "value" if goal.task == "value" else "probability"
@@ -184,12 +187,12 @@ def with_columns(plan: Plan, outlook: Outlook, named: list[str]) -> tuple[Plan, 
         if schema[name] == pl.String
     }
     numbers = [*census.changing, *(name for name in logged if name not in labels)]
-    if unused := [name for name in dict.fromkeys([*theirs, *census.fixed]) if name not in chosen]:
+    if others := [name for name in dict.fromkeys([*theirs, *census.fixed]) if name not in chosen]:
         outlook.notes.add(
             "unused",
             "Did not learn from {names:8}, as a column that was filled in later would leak the "
             "future. Add any that was known all along with --trait.",
-            names=unused,
+            names=others,
         )
     traits = Encoding.of([players[name] for name in theirs if name in chosen], outlook.notes)
     return replace(plan, numbers=numbers, labels=labels), traits

@@ -6,6 +6,7 @@ from typing import Unpack
 import polars as pl
 
 from voxpop.errors import InputError
+from voxpop.jobs.mining import unused
 from voxpop.jobs.mining.features import payments
 from voxpop.jobs.mining.learning.cases import quantities
 from voxpop.jobs.mining.overview import activity, behaviour, page, rates, retention
@@ -70,6 +71,12 @@ def overview(
     if own is not None:
         people, further = _with_table(people, own, by, notes)
         measures += further
+    roles, used = Roles.of(logged), [by]
+    if own is not None:
+        used += [Roles.of(own.columns).country, *(column.name for column in quantities(own))]
+    used += [roles.level, roles.country, roles.party, *roles.content]
+    columns = [*unused.in_log(source, telemetry), *unused.in_table(source, telemetry)]
+    unused.note(columns, used, options, notes)
     people = people.with_columns(group=_groups(people, by))
     if not measures:
         raise InputError("This table has no numbers or flags to sum up.", "Give an event log.")

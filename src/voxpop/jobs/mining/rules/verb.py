@@ -5,7 +5,7 @@ from typing import Unpack
 from voxpop.errors import InputError, NothingLeft
 from voxpop.jobs.mining.rules import page
 from voxpop.jobs.mining.rules.association import MOST_RULES, itemset_table, rule_table
-from voxpop.jobs.mining.rules.baskets import baskets_of, files_in
+from voxpop.jobs.mining.rules.baskets import baskets_of, check_items, files_in
 from voxpop.jobs.mining.rules.itemsets import chosen_support, frequent, too_many
 from voxpop.notes import Note, Notes, worded
 from voxpop.options import Options, Source, checked
@@ -39,6 +39,7 @@ def rules(
     _check(min_support, min_confidence, max_size)
     notes = Notes()
     baskets = baskets_of(source, basket, item, separator, options, notes)
+    check_items(baskets, notes)
     if not len(baskets):
         raise NothingLeft(
             "There is no basket with an item in it.", worded("Check the input and --where.")

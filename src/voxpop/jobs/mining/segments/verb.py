@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.jobs.mining import traits
+from voxpop.jobs.mining import traits, unused
 from voxpop.jobs.mining.features import Plan, player_features
 from voxpop.jobs.mining.parts import shared_out
 from voxpop.jobs.mining.segments import descriptions, page
@@ -64,13 +64,16 @@ def segments(
         if t.events is not None and t.end is not None:
             plan = Plan.of(t.events, t.end)
             played = player_features(t.events, t.end, plan)
-        own = traits.own_traits(t.players, t.notes)
+        own = traits.own_traits(t.players)
         known = traits.gather(played, t.players, own, t.notes)
         axes, centres, choice = learn(known, chosen_traits(plan, own), segments, t.seed)
         _remark(choice, t.notes)
     else:
         plan, axes, centres, choice = saved.plan, saved.axes, saved.centres, pl.DataFrame()
-        known = _known_to(saved, t)
+        known, own = _known_to(saved, t), saved.own
+    columns = [*unused.in_log(source, t), *unused.in_table(source, t)]
+    why = ": only a table of players adds its quantities and flags" * (saved is None)
+    unused.note(columns, map(traits.words, own), options, t.notes, why)
     x = coordinates(axes, known)
     labels = nearest(x, centres)
     profile = descriptions.profiles(known, axes, x, labels)
