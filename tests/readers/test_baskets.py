@@ -164,7 +164,7 @@ SOLD = "1,tea,1 1,milk,2 2,tea,1 2,milk,3 2,milk,-1 3,bun, 3,tea,0 4,tea,0.5 4,b
 RETURNED = "4,milk,-1 C5,tea,1- C5,milk,(2) ,,"
 
 
-@pytest.mark.parametrize("header", ["InvoiceNo,Description,Quantity", "order_id,Ware,qty"])
+@pytest.mark.parametrize("header", ["InvoiceNo,Description,Quantity", "order_id,Ware,qty\n"])
 def test_returns_and_zeros_are_no_purchases(write, header):
     assert mined(write("\n".join([header, *SOLD.split(), *RETURNED.split()]))) == mined(TEA)
 

@@ -20,6 +20,7 @@ from voxpop.readers.baskets import (
     are_baskets,
     from_column,
     from_lists,
+    is_header,
     separator_of,
     split_lines,
     title_of,
@@ -179,7 +180,8 @@ def bare_baskets(source: Any, separator: str | None, notes: Notes) -> Baskets | 
             if separator:
                 raise
             return None
-        if title := title_of(text):
+        # A header above a blank row is no title.
+        if (title := title_of(text)) and not any(map(is_header, title.splitlines())):
             said.append(
                 Note("left out", "Left out the title {names}.", names=some(title.splitlines()[:1]))
             )

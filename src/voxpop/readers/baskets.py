@@ -150,7 +150,7 @@ def are_baskets(text: str) -> bool:
 
 def _is_grid(rows: list[list[str]]) -> bool:
     """Whether the first row heads a column for each item, or for each place in a basket."""
-    if len(rows) < 2 or any(len(row) != len(rows[0]) for row in rows[1:3]):
+    if len(rows) < 2 or len(rows[0]) < 2 or any(len(row) != len(rows[0]) for row in rows[1:3]):
         return False
     # The first column may hold ids.
     header = {cell.lower() for cell in rows[0][1:]}
@@ -186,6 +186,10 @@ def separator_of(text: str) -> str:
     bare = [re.sub(r'"[^"]*"', "", line) for line in _head(text)]
     lines = {mark: sum(mark in line for line in bare) for mark in "\t;,|"}
     return max(lines, key=lines.__getitem__) if any(lines.values()) else " "
+
+
+def is_header(line: str) -> bool:
+    return len(HEADINGS.intersection(map(plain, re.split(r"[,;|\t]", line)))) > 1
 
 
 def title_of(text: str) -> str:

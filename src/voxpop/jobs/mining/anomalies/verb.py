@@ -29,9 +29,12 @@ def anomalies(source: Source, **options: Unpack[Options]) -> Result:
     `signs`, the game's unusual `days`, and what was `expected` of every day.
     """
     t = Telemetry.of(source, options)
-    own = [name for name in traits.own_traits(t.players) if name.startswith(traits.COLUMN)]
+    own = traits.own_traits(t.players)
+    flags = [traits.words(name) for name in own if name.startswith(traits.FLAG)]
+    own = [name for name in own if name.startswith(traits.COLUMN)]
     columns = [*unused.in_log(source, t), *unused.in_table(source, t)]
-    why = ", as a yes or no may be a label, and only a table's quantities are scored"
+    columns = [*(name for name in columns if name not in flags), *flags]
+    why = ", as a yes or no may be a label" * bool(flags) + ": only a table's quantities are scored"
     unused.note(columns, map(traits.words, own), options, t.notes, why)
     if own:
         used = some([*map(traits.words, own)], 20)
