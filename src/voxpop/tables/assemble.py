@@ -4,7 +4,7 @@ from collections.abc import Set
 
 import polars as pl
 
-from voxpop.tables import forecasts, labels, outcomes
+from voxpop.tables import ballots, forecasts, labels, outcomes
 from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.frames import as_text
 from voxpop.tables.hidden_keys import refuse_hidden_keys
@@ -39,6 +39,8 @@ def assemble(
     tables = {kind: log.unspoiled(frame) for kind, frame in tables.items()}
     tables["questions"] = with_fields(merge_questions(tables["questions"], log))
     tables["outcomes"] = tables["outcomes"].drop(FIELD, strict=False)
+    if "ballots" in tables:
+        tables["ballots"] = ballots.without_markers(tables, log)
     check_dates(parts, tables, log)
     used = {kind: labels.used(tables[kind], kind) for kind in kinds}
     tables, field = labels.spell_sides(tables, labels.field(tables["questions"], used.values()))

@@ -7,7 +7,7 @@ import polars as pl
 from voxpop.errors import InputError
 from voxpop.notes import some, worded
 from voxpop.options import ReadOptions
-from voxpop.tables.ballots import without_markers
+from voxpop.tables.ballots import one_each
 from voxpop.tables.diagnostics import PLACE, Log, Source
 from voxpop.tables.entrants import marked_winners, name_marks, parse_ballots, spell_ranks
 from voxpop.tables.facts import PAYOUT, further, plain_numbers
@@ -107,7 +107,7 @@ def parse(
     frame = _stages(frame, log) if "stage" in names else frame
     frame = _options(frame) if "options" in names else frame
     frame = parse_ballots(frame, log) if "ballot" in source.headings else frame
-    frame = without_markers(frame, source, log) if kind == "ballots" else frame
+    frame = one_each(frame, kind, source, log, reading.get("decimal"))
     frame = complete(frame, kind)
     if kind == "odds":
         return parse_odds(frame, log, reading.get("decimal"), reading.get("odds_format"))

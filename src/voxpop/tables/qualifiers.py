@@ -49,7 +49,11 @@ QUALIFIERS = {
         "respondents multiplicity",
     ),
     # Below zero, the item was returned.
-    "quantity": Qualifier("baskets", "quantity qty units count quantity_sold units_sold number"),
+    "quantity": Qualifier(
+        "baskets",
+        "quantity qty units count quantity_sold units_sold qty_sold quantity_ordered qty_ordered "
+        "order_quantity order_qty item_quantity item_qty pieces number",
+    ),
     # The period is not over, so its figure is not yet the whole.
     "partial": Qualifier("streams", "is_partial partial incomplete is_incomplete partial_week"),
     "complete": Qualifier("streams", "is_complete complete complete_week"),

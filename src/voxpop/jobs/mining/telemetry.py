@@ -24,6 +24,7 @@ from voxpop.readers.telemetry.sheets import for_crowds
 from voxpop.tables import sql
 from voxpop.tables.diagnostics import Log
 from voxpop.tables.events import SCHEMA
+from voxpop.tables.stand_ins import as_ids
 
 _OF_CROWDS = ("outcomes", "questions", "payout")
 
@@ -59,7 +60,8 @@ class Telemetry:
             events = events if as_of is None else events.filter(pl.col("time") < as_of)
             events = events if since is None else events.filter(pl.col("time") >= since)
         if "exclude" in given:
-            events, players = _without(events, players, Excluded.of(given["exclude"]), notes)
+            excluded = Excluded(as_ids(Excluded.of(given["exclude"]).names))
+            events, players = _without(events, players, excluded, notes)
         if where := given.get("where"):
             events, players = _matching(events, players, where, notes)
         if players is not None and players.is_empty():
