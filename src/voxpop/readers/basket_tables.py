@@ -1,6 +1,6 @@
 """Baskets from any source: lines of items, a row or a column for each item, or lists."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,7 @@ from voxpop.readers.baskets import (
     split_lines,
     title_of,
 )
-from voxpop.readers.choices import no_such_column
+from voxpop.readers.choices import Choices, no_such_column
 from voxpop.readers.formats.files import read_text
 from voxpop.readers.formats.open import Input, expand, open_sources
 from voxpop.readers.formats.paths import is_path, listed
@@ -197,18 +197,20 @@ def bare_baskets(source: Any, separator: str | None, notes: Notes) -> Baskets | 
     return from_column(pl.concat(lines))
 
 
-def basket_sheets(source: Any, chosen: Mapping[str, str], known: Iterable[str]) -> list[Sheet]:
-    """The source's sheets, or none if it holds events. `known` are the headings that were named."""
+def basket_sheets(source: Any, chosen: Mapping[str, str], choices: Choices) -> list[Sheet]:
+    """The source's sheets, or none if it holds events."""
     inputs, sheets = open_sources(source), []
-    words = KNOWN | HEADINGS | set(map(plain, known))
     if "time" in chosen or any(map(_may_be_log, inputs)):
         return []
     for each in inputs:
-        for sheet in (each if each.path else Input(with_lists(each.item))).sheets(words):
+        for sheet in (each if each.path else Input(with_lists(each.item))).sheets(
+            KNOWN | HEADINGS | choices.known(each)
+        ):
             if isinstance(sheet, InputError):
                 if len(inputs) == 1:
                     raise sheet
                 return []
+            sheet = choices.prepared(sheet, each)
             ordered = column_for("basket", None, sheet.headings) and not is_log(sheet.headings)
             logged = holds_events(sheet, chosen) or holds_opinions(sheet.headings, chosen)
             if logged and not ordered:

@@ -21,6 +21,7 @@ from voxpop.tables.diagnostics import Log
 from voxpop.tables.frames import as_text, tidy
 from voxpop.tables.headings import find, plain
 from voxpop.tables.schema import COLUMNS, TYPES
+from voxpop.tables.stand_ins import without_float_marks
 
 _NAMES = (*(TYPES | streams.SCHEMA | events.SCHEMA), "ballot")
 _PLACES = ("file", "folder")
@@ -155,7 +156,9 @@ class Choices:
         for (option, text), ours in self._wanted.items() if headings else ():
             if (option, text) in self._met or (ours == "region" and built_in):
                 continue
-            if option == "column" and "+" not in text and find(text, headings):
+            if option == "column" and (
+                text in headings or ("+" not in text and find(text, headings))
+            ):
                 continue
             names = sql.names_in(text, option) if option == "derive" else text.split("+")
             absent = (name for name in names if not find(name, [*headings, *_PLACES]))
@@ -214,6 +217,7 @@ class Choices:
 def _joined(name: str, parts: dict[str, pl.Series]) -> pl.Series:
     """A key of several columns. The parts of a time are joined as a time is written."""
     text = tidy(pl.DataFrame({str(i): as_text(cells) for i, cells in enumerate(parts.values())}))
+    text = pl.DataFrame([*map(without_float_marks, text)])
     cells, mark = pl.all().fill_null(""), " / "
     if len(parts) > 1 and (TYPES.get(name) == TYPES["time"] or name == "available_at"):
         numbers = all(column.str.contains(r"^[0-9]{1,4}$").all() for column in text)

@@ -12,11 +12,11 @@ from voxpop.readers.sheet import Sheet
 from voxpop.tables import sql
 from voxpop.tables.frames import as_text, tidy
 from voxpop.tables.headings import find, kind_of, name_columns, plain
-from voxpop.tables.schema import OPINIONS, TYPES
+from voxpop.tables.schema import OPINIONS, TRADES_ONLY, TYPES
 
 _RESULTS = ("outcome", "result", "truth", "actual", "question", "resolution", "answer")
 # Reading may respell or convert these, so their raw cells do not show what a test will see.
-_CONVERTED = {"outcome", "stage", "odds", "price", "shares", "fee", "kind", "options"}
+_CONVERTED = {"outcome", "stage", "options"}
 
 
 def named_columns(sheet: Sheet) -> dict[str, str]:
@@ -66,13 +66,15 @@ class RowFilter:
         published = any(layout.recognises(sheet) for layout in LAYOUTS)
         named = {} if published else named_columns(sheet)
         described = not published and about_questions(sheet, file.role)
+        converted = _CONVERTED | ({"odds"} if sheet.reading.get("odds_format") else set())
+        converted |= {"price", *TRADES_ONLY} if kind_of(named) == "trades" else set()
         wanted = pl.repeat(True, len(sheet.lines), eager=True)
         for test in (*own, *self.tests):
             cells = _cells(sheet, file, named, sql.names_in(test))
             ours = {name.lower() for name in cells or ()} & TYPES.keys()
             unsure = published or (described and ours - {"question", "topic", "group", "title"})
             if not cells or (
-                test not in own and ours and (unsure or (ours & _CONVERTED and not self.final))
+                test not in own and ours and (unsure or (ours & converted and not self.final))
             ):
                 continue
             holds = sql.holds(test, cells, len(wanted), sheet.reading)

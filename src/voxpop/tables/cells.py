@@ -16,6 +16,7 @@ from voxpop.tables.headings import find, is_typed_ballot, missing_columns, plain
 from voxpop.tables.numbers import parse_numbers
 from voxpop.tables.quotes import parse_odds
 from voxpop.tables.schema import COLUMNS, OPINIONS, TIME, TYPES, complete
+from voxpop.tables.stand_ins import without_float_marks
 from voxpop.tables.times import parse_times
 from voxpop.tables.trades import PRICES, parse_trades
 from voxpop.tables.unknown_columns import name_dates, refuse_merging, refuse_unnamed_sides
@@ -75,6 +76,8 @@ def parse(
     frame = _rename(frame, source.headings)
     names = [name for name in source.headings if name in TYPES]
     frame = frame.with_columns(as_text(frame[name]) for name in names if TYPES[name] == pl.String)
+    ids = (name for name in ("question", "forecaster") if name in names)
+    frame = frame.with_columns(without_float_marks(frame[name]) for name in ids)
     frame = _without_total(frame, names, log)
     if kind in _NAMED and "forecaster" not in frame:
         refuse_merging(_join_date_and_clock(frame) if "time" in names else frame, kind, source)

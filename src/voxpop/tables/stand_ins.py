@@ -28,3 +28,9 @@ def as_ids(ids: pl.Series) -> pl.Series:
     ['101', '07', '1.10']
     """
     return ids.str.replace(AS_FLOAT, "$1") if ids.str.contains(".0", literal=True).any() else ids
+
+
+def without_float_marks(ids: pl.Series) -> pl.Series:
+    """As `as_ids`, but only if every id is so written. Beside 1.1, the id 1.0 is meant."""
+    floats = all(part.str.contains(AS_FLOAT).all() for part in (ids[:100], ids))
+    return as_ids(ids) if floats else ids

@@ -101,7 +101,9 @@ def _report(rows: pl.DataFrame, heading: str, name: str, at_risk: pl.Expr, log: 
     remedy = worded(
         "{remedy}, or else `--ignore {heading}`.", remedy=remedy, heading=typed(heading)
     )
-    log.fail(InputError(rule, remedy, file=file, column=heading))
+    log.fail(
+        InputError(rule, remedy, file=file, column=heading, options={"columns": {name: heading}})
+    )
 
 
 def name_people(rows: pl.DataFrame, named: Mapping[str, str], kind: str | None) -> dict[str, str]:

@@ -122,6 +122,15 @@ def _for_sheet(sheet: Sheet) -> dict[str, Any]:
         key, rest = book, [heading for heading in free if heading not in book]
         rest.sort(key=lambda h: (-rows.n_unique([*fixed, *book, h]), h not in texts))
         found |= {"outcome": rest[0]} if rest and "outcome" not in named else {}
+        # A state votes again in another year, with another result.
+        if (result := named.get("resolution")) and (outcome := (named | found).get("outcome")):
+            ended = [h for h in key if not names_a_source(h)] + [outcome]
+            settled = (
+                h
+                for h in (outcome, *sorted(rest, key=lambda h: rows[h].n_unique()))
+                if _settles(rows, [*ended, h], result)
+            )
+            key = [*({next(settled, outcome)} - {outcome}), *key]
     if "forecaster" not in named and (sources := [*filter(names_a_source, key)]):
         # A blank part of a key is no fault, where a blank forecaster is.
         blank = any(rows[heading].has_nulls() for heading in sources)
@@ -130,6 +139,10 @@ def _for_sheet(sheet: Sheet) -> dict[str, Any]:
     if key:
         found = {"question": "+".join([*filter(None, [named.get("question")]), *key])} | found
     return {"columns": found} if found else {}
+
+
+def _settles(rows: pl.DataFrame, key: list[str], result: str) -> bool:
+    return rows.n_unique([*{*key, result}]) == rows.n_unique([*{*key}])
 
 
 def _measures(numbers: dict[str, pl.Series], named: dict[str, str]) -> dict[str, str]:

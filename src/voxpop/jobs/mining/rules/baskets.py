@@ -20,8 +20,9 @@ from voxpop.readers.basket_tables import (
     from_rows,
 )
 from voxpop.readers.baskets import FLAGS, Baskets, from_column, places_in
-from voxpop.readers.choices import ignored_columns
+from voxpop.readers.choices import Choices
 from voxpop.readers.columns import checked_rows
+from voxpop.readers.reading import accounts
 from voxpop.tables import sql
 from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.events import SCHEMA, name_events
@@ -30,7 +31,7 @@ from voxpop.tables.headings import find, plain
 from voxpop.tables.qualifiers import qualifier
 from voxpop.tables.stand_ins import are_padding, as_ids
 
-_TIMED = ("as_of", "since", "exclude", "outcomes", "questions", "payout")
+_TIMED = ("as_of", "since", "outcomes", "questions", "payout")
 _MATRIX = "A basket is a row, and each column says whether it holds an item."
 
 
@@ -46,7 +47,9 @@ def baskets_of(
         return _from_events(source, basket, item, options, notes)
     given: dict[str, Any] = {**options, "basket": basket, "item": item}
     asked = [name for name, value in given.items() if value and name not in ("seed", "strict")]
-    headed = basket and item and not (separator or are_lists(source))
+    headed = ((basket and item) or options.get("derive") or "+" in (basket or "")) and not (
+        separator or are_lists(source)
+    )
     if not headed and (bare := bare_baskets(source, separator, notes)) is not None:
         if not asked:
             return bare
@@ -55,10 +58,13 @@ def baskets_of(
             "Leave it out, or give a table with a row for each item of each basket.",
         )
     timed = any(map(options.get, _TIMED))
-    chosen, named = options.get("columns") or {}, filter(None, (basket, item))
-    if timed or not (sheets := basket_sheets(source, chosen, named)):
+    chosen, log = options.get("columns") or {}, Log()
+    # As a question and an outcome are, a basket and an item may be named by several columns.
+    keys = {ours: key for ours, key in (("question", basket), ("outcome", item)) if key}
+    choices = Choices({"columns": {**chosen, **keys}, "derive": options.get("derive")}, log)
+    if timed or not (sheets := basket_sheets(source, chosen, choices)):
         return _from_events(source, basket, item, options, notes)
-    log = Log()
+    choices.check_used({"question": "basket", "outcome": "item"})
     tables = [checked_rows(sheet, log).drop(PLACE) for sheet in sheets]
     notes += log.notes
     return _from_table(tables, basket, item, options, notes)
@@ -87,11 +93,24 @@ def _from_table(
     if len({frozenset(table.columns) for table in tables}) > 1:
         raise InputError("These tables have different columns.", "Give only those of the baskets.")
     rows = pl.concat(tables, how="diagonal_relaxed")
-    for name in ignored_columns(options.get("ignore") or None):
-        rows = rows.drop(column_for("ignore", name, rows.columns) or [])
     if where := options.get("where"):
         rows = rows.filter(sql.matches(rows, where))
         notes.add("unused", "Kept only what matches {where}.", where=where)
+    if (exclude := options.get("exclude")) is not None:
+        player = name_events(rows.columns, options.get("columns") or {}).get("player")
+        if not (owner := player or column_for("basket", basket or options.get("id"), rows.columns)):
+            raise InputError(
+                worded("--exclude needs a column of players or of baskets."),
+                worded("Name it with --basket."),
+            )
+        excluded = (
+            as_ids(as_text(rows[owner])).is_in(as_ids(accounts(exclude)).implode()).fill_null(False)
+        )
+        notes.add("left out", "Left out {n:row} by --exclude.", n=int(excluded.sum()))
+        rows = rows.filter(~excluded)
+    ignoring = Choices({"ignore": options.get("ignore")}, Log())
+    rows = rows.drop(ignoring.unwanted(rows.columns, spared=[*filter(None, (basket, item))]))
+    ignoring.check_used({})
     baskets, used = _from_columns(rows, basket or options.get("id"), item, options, notes)
     unused.note(rows.columns, used, options, notes)
     return baskets

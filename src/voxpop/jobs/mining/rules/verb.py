@@ -35,7 +35,7 @@ def rules(
     >>> rules(meals, min_support=0.5, min_confidence=0.9).table.row(0)[:4]
     ('tea', 'milk', 0.5, 1.0)
     """
-    checked(options, "mine")
+    options = checked(options, "mine")
     _check(min_support, min_confidence, max_size)
     notes = Notes()
     baskets = baskets_of(source, basket, item, separator, options, notes)
