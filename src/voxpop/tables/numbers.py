@@ -100,7 +100,7 @@ def refuse_unclear(frame: pl.DataFrame, read: pl.DataFrame, name: str, log: Log)
         log.refuse(
             frame.filter(read["unclear"]),
             f'In "{{{name}}}", the mark could set off decimals or thousands',
-            "Say which mark sets off decimals: `--decimal comma` or --decimal point.",
+            "Say which mark sets off decimals: `--decimal comma` or `--decimal point`.",
             name,
         )
 

@@ -1,6 +1,8 @@
 """Data streams: numbers over time, wide or long, by region and as revised."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import polars as pl
@@ -14,10 +16,22 @@ from voxpop.tables.frames import as_text
 from voxpop.tables.headings import find, name_by_words, plain
 from voxpop.tables.model import FILES, Table, checked_frame
 from voxpop.tables.numbers import parse_numbers, text_columns
+from voxpop.tables.qualifiers import qualifier
 from voxpop.tables.repeats import has_repeats, later_rows
 from voxpop.tables.schema import TIME
-from voxpop.tables.times import parse_times
-from voxpop.tables.weeks import on_same_weeks, parse_weeks
+from voxpop.tables.stream_columns import counts_along, numbered_groups, qualified
+from voxpop.tables.suppressed import unmarked, without_codes, without_marks
+from voxpop.tables.times import holds_dates, parse_times
+from voxpop.tables.weeks import (
+    DATED,
+    DATED_BY,
+    WEEK_WORD,
+    dated_by,
+    on_same_weeks,
+    parse_weeks,
+    week_codes,
+    weeks_as_dates,
+)
 
 SCHEMA = pl.Schema(
     {
@@ -32,7 +46,9 @@ _KEY = ["region", "stream", "time", "available_at"]
 # The first that a file has is taken: beside a date, "week" is the week's number.
 _WORDS = {
     "time": "time date timestamp datetime time_value week_ending week_end week_start "
-    "week_starting week_beginning ds day week month period",
+    "week_starting week_beginning ds day week month period week_ending_date week_end_date "
+    "week_ended week_start_date week_commencing week_of period_end period_ending period_start "
+    "epiweek year_week iso_week mmwr_week iso_year_week week_code week_number week_no wk",
     "stream": "stream series signal variable indicator metric",
     "value": "value",
     "available_at": "available_at available_on as_of published_at published_on published "
@@ -40,6 +56,10 @@ _WORDS = {
     "region": "region location geo_value fips state country province county district city",
 }
 HEADINGS = frozenset(plain(word) for words in _WORDS.values() for word in words.split())
+# Unused columns go by this and their heading until the sources are joined, in case they part rows.
+_LABEL = "__label__"
+# The heading of a source's regions, and whether they were told only by how they part its rows.
+_REGIONS_IN, _INFERRED = "__regions_in__", "__inferred__"
 
 _REGION, _AREA, _STREAM = pl.col("region"), pl.col("area"), pl.col("stream")
 
@@ -83,6 +103,8 @@ def name_streams(headings: Sequence[str], chosen: Mapping[str, str]) -> dict[str
     """The heading of each column of `Streams`: the user's choice, else its name, else a synonym."""
     named = name_by_words(headings, chosen, _WORDS)
     long = {"stream", "value"} <= set(named)
+    free = [heading for heading in headings if heading not in named.values()]
+    named |= {role: h for role in ("issue", "partial", "complete") if (h := qualifier(role, free))}
     return {name: found for name, found in named.items() if long or name not in ("stream", "value")}
 
 
@@ -96,51 +118,98 @@ def parse_streams(
             worded("If it has another heading, add `--column time=HEADING`."),
             file=source.name,
         )
+    rows, named = qualified(rows, named, source, log, reading)
     source.headings = _with_year(rows, named)
-    others = [name for name in rows.columns if name not in (*source.headings.values(), PLACE)]
+    ours = {f"part of {heading}" for name, heading in source.headings.items() if name != "value"}
+    taken = {
+        *source.headings.values(),
+        PLACE,
+        *(h for h, use in source.used.items() if use in ours),
+    }
+    others = [name for name in rows.columns if name not in taken]
     keys = pl.DataFrame({name: rows[heading] for name, heading in source.headings.items()})
     keys = _times(keys.with_columns(rows[PLACE], row=pl.int_range(pl.len())), source, log, reading)
     rest, wary = rows[keys["row"]].select(others), source.separator == ";"
-    unused = others if "stream" in named else text_columns(rest)
-    if "region" not in named and (region := _parting(keys, rest.select(unused))):
+    text = text_columns(pl.DataFrame([unmarked(rest[name]) for name in text_columns(rest)]))
+    if "region" not in named and (region := _parting(keys, rest.select(text))):
         keys, source.headings["region"] = keys.with_columns(region=rest[region]), region
+    counters = [
+        name for name in others if name not in text and counts_along(rest[name], keys["time"])
+    ]
+    unused = others if "stream" in named else text + counters
     left = [name for name in unused if name not in source.headings.values()]
     said = "left out {n:column} {why}: {names}."
-    why = "beside stream and value" if "stream" in named else "of text"
+    why = "of text or row and date numbers" if counters else "of text"
+    why = "beside stream and value" if "stream" in named else why
     log.tally("left out", said, len(left), source.name, why=why, names=left)
     # A table that was read before has a column of no regions at all.
     labels = [name for name in ("stream", "region") if name in keys and keys[name].count()]
     cells = keys.drop({"stream", "region"} - set(labels), strict=False)
     cells = cells.with_columns(as_text(keys[name]) for name in labels)
+    parting = [name for name in left if name in text] + numbered_groups(_key(keys), rest.drop(text))
+    cells = cells.with_columns(as_text(rest[name]).alias(_LABEL + name) for name in parting)
     if "stream" not in named:
         cells = _stacked(cells, rest.drop(unused))
     names = set(cells["stream"].drop_nulls().unique()) if "stream" in cells else set()
+    cells = without_marks(cells, log)
     cells = parse_numbers(cells, "value", log, reading.get("decimal"), wary).drop_nulls("value")
+    absent = {name: pl.lit(None, dtype) for name, dtype in SCHEMA.items() if name not in cells}
+    cells = filled(cells.with_columns(**absent), sorted({"time", "stream", *labels}), log)
+    cells = without_codes(cells, log)
     if names and (blank := sorted(names - set(cells["stream"].unique()))):
         said = "found no values for {names}."
         log.note("blank streams", said, source.name, names=some(blank, len(blank)), streams=blank)
-    absent = {name: pl.lit(None, dtype) for name, dtype in SCHEMA.items() if name not in cells}
-    return filled(cells.with_columns(**absent), sorted({"time", "stream", *labels}), log)[
-        [*SCHEMA, PLACE]
-    ]
+    cells = _as_issued(cells) if "issue" in cells else cells
+    return cells.select(
+        *SCHEMA,
+        DATED,
+        PLACE,
+        *(_LABEL + name for name in parting),
+        pl.lit(source.headings.get("region"), pl.String).alias(_REGIONS_IN),
+        pl.lit("region" in source.headings.keys() - named).alias(_INFERRED),
+    )
+
+
+def _as_issued(cells: pl.DataFrame) -> pl.DataFrame:
+    """A value is known once issued and released. Of issues released together, the last stands."""
+    issue = pl.col("issue")
+    cells = cells.with_columns(available_at=pl.max_horizontal("available_at", issue))
+    return cells.filter(issue.is_null() | (issue == issue.max().over(_KEY)))
 
 
 def _with_year(rows: pl.DataFrame, named: Mapping[str, str]) -> dict[str, str]:
-    """Numbers under "week" count the weeks of the column "year"."""
-    year, week = find("year", rows.columns), named["time"]
-    if year and plain(week) == "week" and not text_columns(rows.select(week)):
-        return {"year": year, "week": week} | {n: h for n, h in named.items() if n != "time"}
+    """Small numbers under "week" count the weeks of the column "year"."""
+    year = next((h for h in rows.columns if re.fullmatch("(iso|epi|mmwr)?(year|yr)", plain(h))), "")
+    week = rows[named["time"]]
+    if not year or not re.search("week|wk", plain(week.name)):
+        return dict(named)
+    numbers = (
+        as_text(week).drop_nulls().str.replace(WEEK_WORD, "").str.contains("^[0-9]{1,2}([.]0)?$")
+    )
+    if 2 * numbers.sum() >= len(numbers):
+        return {"year": year, "week": week.name} | {n: h for n, h in named.items() if n != "time"}
     return dict(named)
 
 
 def _times(keys: pl.DataFrame, source: Source, log: Log, reading: ReadOptions) -> pl.DataFrame:
+    headings = source.headings
     if "week" in keys:
-        log.note("assumed", "read year and week as MMWR weeks, which start on Sunday.", source.name)
         keys = parse_weeks(keys, log)
-    elif keys["time"].dtype == pl.String:  # A month is dated by its first day.
-        keys = keys.with_columns(pl.col("time").str.replace("^([0-9]{4}-[0-9]{2})$", "$1-01"))
-    names = [name for name in ("time", "available_at") if name in keys]
-    return parse_times(keys, names, log, reading.get("date_order"))
+        headings = headings | {"time": f"{headings['year']}+{headings['week']}"}
+    names = [name for name in ("time", "available_at", "issue") if name in keys]
+    coded = week_codes(keys["time"]) is not None
+    keys = weeks_as_dates(
+        keys, names, log, reading.get("weeks"), replace(source, headings=headings)
+    )
+    if coded:  # What is left are months, which are dated by their first days.
+        mark = "-?" if "month" in plain(headings["time"]) else "-"
+        month = as_text(keys["time"]).str.replace(f"^([0-9]{{4}}){mark}([0-9]{{2}})$", "$1-$2-01")
+        keys = keys.with_columns(month)
+    if "issue" in keys and keys["issue"].dtype == pl.String:  # A month's issue is out by its end.
+        end = (pl.col("issue") + "-01").str.to_date("%Y-%m-%d", strict=False).dt.month_end()
+        keys = keys.with_columns(end.cast(pl.String).fill_null(pl.col("issue")))
+    dated = pl.lit("start" if coded else dated_by(headings["time"]), DATED_BY)
+    return parse_times(keys.with_columns(dated.alias(DATED)), names, log, reading.get("date_order"))
 
 
 def _stacked(keys: pl.DataFrame, wide: pl.DataFrame) -> pl.DataFrame:
@@ -153,19 +222,25 @@ def _stacked(keys: pl.DataFrame, wide: pl.DataFrame) -> pl.DataFrame:
     return keys[at % height].with_columns(names.alias(HEADING), stream=names, value=values)
 
 
+def _key(keys: pl.DataFrame) -> pl.DataFrame:
+    return keys.select(name for name in (*_KEY, "issue") if name in keys)
+
+
 def _parting(keys: pl.DataFrame, unused: pl.DataFrame) -> str | None:
     """The column that tells rows apart, where times repeat as a rule. It names regions."""
-    key = keys.select(name for name in _KEY if name in keys)
+    key = _key(keys)
     if unused.width and key.height and key.n_unique() <= 0.75 * key.height:
         for column in unused:
-            if key.with_columns(region=as_text(column)).n_unique() == key.height:
+            parts = key.with_columns(region=as_text(column)).n_unique() == key.height
+            if parts and not holds_dates(column):
                 return column.name
     return None
 
 
 def join_streams(parts: Iterable[pl.DataFrame], log: Log, by_region: bool = False) -> pl.DataFrame:
     """One value for each region, stream, time and revision, in that order."""
-    frame = pl.concat([SCHEMA.to_frame(), *parts], how="diagonal")
+    frame = pl.concat([pl.Schema({**SCHEMA, DATED: DATED_BY}).to_frame(), *parts], how="diagonal")
+    _refuse_false_regions(frame, log)
     frame = on_same_weeks(share_out(frame, by_region, log), log)
     if has_repeats(frame, _KEY):
         later = later_rows(frame, _KEY, "value")
@@ -173,7 +248,7 @@ def join_streams(parts: Iterable[pl.DataFrame], log: Log, by_region: bool = Fals
         log.refuse(
             later.filter(~same),
             'For {time:%Y-%m-%d}, "{stream}" is {value:.15g} here and {first:.15g} at {other}',
-            "Keep one of the two, or give each its own available_at, or its region with --by.",
+            _remedy(frame),
         )
         if (repeats := later.filter(same)).height:
             what = count(repeats.height, "exact repeat")
@@ -185,6 +260,42 @@ def join_streams(parts: Iterable[pl.DataFrame], log: Log, by_region: bool = Fals
             )
         frame = frame.unique(_KEY, keep="first")
     return frame.select(*SCHEMA).sort(_KEY)
+
+
+def _refuse_false_regions(frame: pl.DataFrame, log: Log) -> None:
+    """A column that parts one source's rows holds no regions if no other source has them."""
+    if _INFERRED not in frame or not (inferred := frame[_INFERRED].fill_null(False)).any():
+        return
+    regions = frame["region"].filter(~inferred).drop_nulls().unique()
+    if len(regions) > 1 and not frame["region"].filter(inferred).is_in(regions.implode()).any():
+        log.refuse(
+            frame.filter(inferred).head(1).rename({_REGIONS_IN: "heading"}),
+            'The column "{heading}" parts these rows, and "{region}" is none of the other regions',
+            "Choose one of its values with --where.",
+        )
+
+
+def _remedy(frame: pl.DataFrame) -> str:
+    """For rows that contradict each other: the option for the unused columns that part them."""
+    rows = frame.filter(pl.col("value").n_unique().over(_KEY) > 1)
+    labels, found = [name for name in rows.columns if name.startswith(_LABEL)], list[str]()
+
+    def clashes(*more: str) -> int:
+        key = [*_KEY, *found, *more]
+        return rows.n_unique([*key, "value"]) - rows.n_unique(key)
+
+    while labels and clashes(best := min(labels, key=clashes)) < clashes():
+        found.append(labels.pop(labels.index(best)))
+    if not found or clashes():
+        return "Keep one of the two, or give each its own available_at, or its region with --by."
+    names = [name.removeprefix(_LABEL) for name in found]
+    if holds_dates(rows[found[0]]):
+        said = 'If it says when each value came out, add `--column available_at="{first}"`.'
+    else:
+        said = 'Add `--by "{by}"` to keep them apart, or choose one with --where.'
+    by = "+".join([*rows[_REGIONS_IN].drop_nulls()[: int(frame["region"].n_unique() > 1)], *names])
+    text = worded("The rows differ in {names}. " + said, names=names, by=by, first=names[0])
+    return text.replace("{", "{{").replace("}", "}}")
 
 
 def find_stream(streams: pl.DataFrame, wanted: str, notes: Iterable[Note] = ()) -> str:

@@ -11,6 +11,7 @@ from voxpop.notes import worded
 from voxpop.tables.diagnostics import PLACE, Log, Source
 from voxpop.tables.frames import MISSING, as_text
 from voxpop.tables.schema import TIME
+from voxpop.tables.weeks import KNOWN_AT, weeks_as_dates
 
 DAY_END = timedelta(days=1, microseconds=-1)
 
@@ -40,8 +41,10 @@ _MONTHS = {
 }
 
 
-def parse_time(value: str | date | datetime, order: str | None = None) -> datetime:
-    """A moment in UTC. A date means its day's start.
+def parse_time(
+    value: str | date | datetime, order: str | None = None, weeks: str | None = None
+) -> datetime:
+    """A moment in UTC. A date means its day's start, and a week code its week's.
 
     >>> print(parse_time("5 Nov 2024"), parse_time("2024-11-05 18:30-05:00"))
     2024-11-05 00:00:00+00:00 2024-11-05 23:30:00+00:00
@@ -51,7 +54,7 @@ def parse_time(value: str | date | datetime, order: str | None = None) -> dateti
     frame = pl.DataFrame({"time": [str(value).strip()], PLACE: place})
     remedy = "Write it as 2024-03-31 or 2024-03-31 18:30."
     try:
-        moment: datetime | None = parse_times(frame, ["time"], log, order)["time"][0]
+        moment: datetime | None = parse_times(frame, ["time"], log, order, weeks=weeks)["time"][0]
     except InputError as error:
         raise InputError(error.rule, remedy, value=value) from None
     if moment is None:
@@ -60,12 +63,21 @@ def parse_time(value: str | date | datetime, order: str | None = None) -> dateti
 
 
 def parse_times(
-    frame: pl.DataFrame, names: Sequence[str], log: Log, order: str | None, usual: str | None = None
+    frame: pl.DataFrame,
+    names: Sequence[str],
+    log: Log,
+    order: str | None,
+    usual: str | None = None,
+    *,
+    weeks: str | None = None,
+    source: Source | None = None,
 ) -> pl.DataFrame:
     """The frame with these columns as times. One day-month order holds for all of them.
 
     `usual` is the publisher's order, for when neither the user nor the dates settle it.
+    `weeks` is the calendar of week codes, and the headings of `source` tell them from months.
     """
+    frame = weeks_as_dates(frame, names, log, weeks, source or Source(""))
     quick = {name: _standard_times(frame[name]) for name in names}
     written = {
         name: as_text(frame[name]).set(times.is_not_null(), None)
@@ -99,8 +111,7 @@ def holds_dates(column: pl.Series, unix: bool = False) -> bool:
 
 def _day_end(name: str, time: pl.Expr, whole_day: pl.Expr) -> pl.Expr:
     # A result or a figure is known for certain only when its day is over.
-    late = name in ("resolved_at", "available_at")
-    return pl.when(whole_day).then(time + DAY_END).otherwise(time) if late else time
+    return pl.when(whole_day).then(time + DAY_END).otherwise(time) if name in KNOWN_AT else time
 
 
 def _standard_times(column: pl.Series) -> pl.Series:
@@ -202,6 +213,7 @@ def _refuse(frame: pl.DataFrame, read: pl.DataFrame, name: str, log: Log) -> Non
     cell = f'"{{{name}}}"'
     serial = read["cell"].str.contains(r"^[0-9]{5}([.,][0-9]+)?$")
     zoned = read["cell"].str.contains(r":[0-9]{2} ?([AP]M )?([A-Z]{2,3}T|\w+/\w+)$")
+    coded = read["cell"].str.contains(r"^[12][0-9]{3}[0-5][0-9]$")
     for bad, rule, remedy in (
         (
             read["unclear"],
@@ -219,7 +231,12 @@ def _refuse(frame: pl.DataFrame, read: pl.DataFrame, name: str, log: Log) -> Non
             "Write the zone as an offset, as in 2024-03-31 18:30+01:00.",
         ),
         (
-            read["bad"] & ~serial & ~zoned,
+            read["bad"] & coded,
+            f"{cell} could be a week or a month",
+            "For weeks, add `--weeks iso` or `--weeks mmwr`. Write a month as 2024-03-01.",
+        ),
+        (
+            read["bad"] & ~serial & ~zoned & ~coded,
             f"{cell} is not a date",
             "Write it as 2024-03-31, 2024-03-31 18:30 or 2024-03-31 18:30+01:00.",
         ),

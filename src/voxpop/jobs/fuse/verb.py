@@ -26,6 +26,7 @@ from voxpop.pipeline.selection import moments
 from voxpop.readers.reading import read_streams
 from voxpop.tables import parse_time
 from voxpop.tables.streams import find_stream
+from voxpop.tables.weeks import calendar_of
 from voxpop.timeline.panel import ALWAYS, NEVER, to_datetimes
 
 MOST_STEPS, MOST_CUTS, LARGEST = 52, 100, 1e100
@@ -71,9 +72,6 @@ def fuse(
     """
     options = checked(options, "fuse")
     date_order, seed = options.get("date_order"), options.get("seed", 0)
-    first, last = _micros(start, date_order, ALWAYS), _micros(end, date_order, NEVER)
-    if first > last:
-        raise InputError(worded("--from is after --to."), "Swap them.")
     horizon, lag = _steps(horizon, "horizon", 0), _steps(lag, "lag", 1)
     threshold = None if threshold is None else _numbers([threshold], "threshold")[0]
     shares, cuts = _numbers(quantiles, "quantiles"), _numbers(levels, "levels")
@@ -85,6 +83,11 @@ def fuse(
 
     read = read_streams(source, by=by, **options)
     target, notes = find_stream(read.table, target, read.notes), Notes(read.notes)
+    dates = read.table.filter(stream=target)["time"]
+    options["weeks"] = weeks = options.get("weeks") or calendar_of(dates)
+    first, last = _micros(start, date_order, weeks, ALWAYS), _micros(end, date_order, weeks, NEVER)
+    if first > last:
+        raise InputError(worded("--from is after --to."), "Swap them.")
     request = Request(target, first, last, horizon, lag, threshold, shares, cuts, method, seed)
     table = _known(read.table, moments(options)[0], notes)
     found, skipped = defaultdict(list), []
@@ -201,8 +204,8 @@ def _known(table: pl.DataFrame, as_of: datetime | None, notes: Notes) -> pl.Data
     return known
 
 
-def _micros(moment: Moment | None, order: str | None, default: int) -> int:
-    return default if moment is None else round(parse_time(moment, order).timestamp() * 1e6)
+def _micros(moment: Moment | None, order: str | None, weeks: str | None, default: int) -> int:
+    return default if moment is None else round(parse_time(moment, order, weeks).timestamp() * 1e6)
 
 
 def _steps(value: object, name: str, least: int) -> int:

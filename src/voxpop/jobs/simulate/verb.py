@@ -20,6 +20,7 @@ from voxpop.options import Moment, Options, Source, checked
 from voxpop.pipeline.result import Result
 from voxpop.readers.reading import read_series, read_streams
 from voxpop.tables.times import parse_time
+from voxpop.tables.weeks import calendar_of
 
 PAPERS_DATES = datetime(2002, 9, 30, tzinfo=UTC), datetime(2003, 9, 1, tzinfo=UTC)
 WEEK = timedelta(weeks=1)
@@ -69,7 +70,7 @@ def simulate(
         raise InputError(f"`{option}` is for reading a file, and none is given.", "Name the file.")
     else:
         series, notes, inputs = flu_like(setup.seed), Notes([SIMULATED]), ()
-    series = _period(series, start, end, notes)
+    series = _period(series, start, end, reading.get("weeks"), notes)
     values = given.get(setting, SWEEPS[setting])
     setup, table, parts = sweep(series, setup, crowds, setting, values, cluster)
     about = described(series, setup, setting)
@@ -127,13 +128,13 @@ def _read(
 
 
 def _period(
-    series: pl.DataFrame, start: Moment | None, end: Moment | None, notes: Notes
+    series: pl.DataFrame, start: Moment | None, end: Moment | None, weeks: str | None, notes: Notes
 ) -> pl.DataFrame:
-    time = pl.col("time")
+    time, weeks = pl.col("time"), weeks or calendar_of(series["time"])
     if start is not None:
-        series = series.filter(time >= parse_time(start))
+        series = series.filter(time >= parse_time(start, weeks=weeks))
     if end is not None:
-        series = series.filter(time <= parse_time(end))
+        series = series.filter(time <= parse_time(end, weeks=weeks))
     if start is None and end is None:
         papers = series.filter(time.is_between(*PAPERS_DATES))
         if len(papers) >= (PAPERS_DATES[1] - PAPERS_DATES[0]) // WEEK:

@@ -11,6 +11,7 @@ from voxpop.tables.diagnostics import Log
 from voxpop.tables.headings import find
 from voxpop.tables.schema import Frames
 from voxpop.tables.streams import parse_streams
+from voxpop.tables.weeks import STARTS
 
 NAME = "Google Flu Trends"
 HEADINGS: frozenset[str] = frozenset()
@@ -23,7 +24,9 @@ def recognises(sheet: Sheet) -> bool:
 
 def read(sheets: Sequence[Sheet], log: Log, reading: ReadOptions) -> Frames:
     """The stream `google_flu_trends` of each place."""
-    return {"streams": pl.concat(_estimates(sheet, log, reading) for sheet in sheets)}
+    return {
+        "streams": pl.concat((_estimates(sheet, log, reading) for sheet in sheets), how="diagonal")
+    }
 
 
 def _estimates(sheet: Sheet, log: Log, reading: ReadOptions) -> pl.DataFrame:
@@ -31,4 +34,4 @@ def _estimates(sheet: Sheet, log: Log, reading: ReadOptions) -> pl.DataFrame:
     rows = parse_streams(checked_rows(sheet, log), named, sheet.source, log, reading)
     # ILINet calls "HHS Region 1 (CT, ME, ...)" just "Region 1".
     area = pl.col("stream").str.replace(r"^HHS (Region [0-9]+).*", "$1")
-    return rows.with_columns(area=area, stream=pl.lit("google_flu_trends"))
+    return rows.with_columns(STARTS, area=area, stream=pl.lit("google_flu_trends"))

@@ -11,7 +11,8 @@ from voxpop.tables.cells import filled
 from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.numbers import parse_numbers
 from voxpop.tables.schema import Frames
-from voxpop.tables.weeks import parse_weeks
+from voxpop.tables.times import parse_times
+from voxpop.tables.weeks import STARTS, parse_weeks
 
 NAME = "CDC ILINet"
 
@@ -37,6 +38,8 @@ def _rates(sheet: Sheet, log: Log, reading: ReadOptions) -> pl.DataFrame:
     rows, file = named_rows(sheet, _WORDS, log), sheet.source.name
     rows = rows.select(PLACE, pl.col(set(_WORDS.values())).replace(["X", "x"], None))
     rows = parse_weeks(filled(rows, ["year", "week"], log), log)
+    sheet.source.headings["time"] = sheet.source.headings["week"]
+    rows = parse_times(rows, ["time"], log, None, weeks="mmwr")
     # The nation's own region is written X.
     rows = rows.with_columns(pl.col("region").replace("National", None).fill_null("United States"))
     for name in ("weighted", "unweighted"):
@@ -60,4 +63,4 @@ def _rates(sheet: Sheet, log: Log, reading: ReadOptions) -> pl.DataFrame:
         "read the rate as ili, and left out the columns that are published with it.",
         file,
     )
-    return rates.select("region", "time", "value", PLACE, stream=pl.lit("ili"))
+    return rates.select("region", "time", "value", PLACE, STARTS, stream=pl.lit("ili"))

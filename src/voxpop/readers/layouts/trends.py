@@ -11,6 +11,7 @@ from voxpop.readers.sheet import Sheet
 from voxpop.tables.diagnostics import Log
 from voxpop.tables.schema import Frames
 from voxpop.tables.streams import name_streams, parse_streams
+from voxpop.tables.weeks import STARTS
 
 NAME = "Google Trends"
 HEADINGS: frozenset[str] = frozenset()
@@ -26,7 +27,9 @@ def recognises(sheet: Sheet) -> bool:
 
 def read(sheets: Sequence[Sheet], log: Log, reading: ReadOptions) -> Frames:
     """A stream for each term, with its place."""
-    return {"streams": pl.concat(_interest(sheet, log, reading) for sheet in sheets)}
+    return {
+        "streams": pl.concat((_interest(sheet, log, reading) for sheet in sheets), how="diagonal")
+    }
 
 
 def _interest(sheet: Sheet, log: Log, reading: ReadOptions) -> pl.DataFrame:
@@ -38,4 +41,6 @@ def _interest(sheet: Sheet, log: Log, reading: ReadOptions) -> pl.DataFrame:
     others = [heading for heading in rows.columns[:-1] if not re.match(_TERM, heading)]
     named = {"time": name_streams(others, {}).get("time", others[0])}
     rows, heading = parse_streams(rows, named, sheet.source, log, reading), pl.col("stream").str
-    return rows.with_columns(stream=heading.replace(_TERM, "$1"), area=heading.extract(_TERM, 2))
+    return rows.with_columns(
+        STARTS, stream=heading.replace(_TERM, "$1"), area=heading.extract(_TERM, 2)
+    )
