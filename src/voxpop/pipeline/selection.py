@@ -125,7 +125,9 @@ def said(data: Data) -> list[pl.DataFrame]:
 def moments(options: Options) -> tuple[datetime | None, datetime | None]:
     """`as_of` and `since`."""
     as_of, since = (
-        None if moment is None else parse_time(moment, options.get("date_order"))
+        None
+        if moment is None
+        else parse_time(moment, options.get("date_order"), options.get("weeks"))
         for moment in (options.get("as_of"), options.get("since"))
     )
     return as_of, since

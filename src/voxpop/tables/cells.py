@@ -96,7 +96,9 @@ def parse(
         frame = _void_values(frame)
     frame = _join_date_and_clock(frame) if "time" in names else frame
     times = [name for name in names if TYPES[name] == TIME]
-    frame = parse_times(frame, times, log, reading.get("date_order"))
+    frame = parse_times(
+        frame, times, log, reading.get("date_order"), weeks=reading.get("weeks"), source=source
+    )
     frame = spell_ranks(frame, kind) if "rank" in names else frame
     shares_of_one = kind == "prices" and _in_shares_of_one(frame, source)
     percent = [name for name in PRICES if kind == "trades" and _in_percent(frame, name)]
