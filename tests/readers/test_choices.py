@@ -77,7 +77,7 @@ def test_files_and_folders_name_forecasters_but_not_results(tmp_path):
         ("a + b", 19),  # Not the texts joined.
         ("CASE WHEN a > b THEN 1 ELSE 2 END", 2),
         ("c * 2", 3),
-        ("LENGTH(a || b)", None),
+        ("LENGTH(a || b)", 3),
         ("EXTRACT(month FROM day)", 3),
         ("CASE WHEN a = '9' AND b > 5 THEN 4 END", 4),
     ],
@@ -85,7 +85,7 @@ def test_files_and_folders_name_forecasters_but_not_results(tmp_path):
 def test_derive_sees_the_numbers_and_dates_that_text_spells(write, expression, value):
     path = write("question;forecaster;a;b;c;day\nq;ann;9;10;1,5;31/03/2024\n")
     data = vp.read(path, derive={"value": expression}, ignore="day")
-    assert data.estimates.table["value"].to_list() == [3 if value is None else value]
+    assert data.estimates.table["value"].to_list() == [value]
 
 
 def test_derived_text_keeps_the_spelling_of_numbers():

@@ -25,7 +25,8 @@ from voxpop.readers.baskets import (
     split_lines,
     title_of,
 )
-from voxpop.readers.choices import Choices, no_such_column
+from voxpop.readers.choices import Choices
+from voxpop.readers.columns import no_such_column
 from voxpop.readers.formats.files import read_text
 from voxpop.readers.formats.open import Input, expand, open_sources
 from voxpop.readers.formats.paths import is_path, listed

@@ -10,8 +10,9 @@ from typing import Any
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.notes import some, worded
+from voxpop.notes import worded
 from voxpop.options import ReadOptions, for_reading
+from voxpop.readers.columns import no_such_column
 from voxpop.readers.formats.open import Input
 from voxpop.readers.row_filter import RowFilter, about_questions, named_columns
 from voxpop.readers.settings import ROLES, Settings, merged
@@ -107,6 +108,8 @@ class Choices:
                 values = sql.evaluated(
                     expression, cells[0], len(sheet.lines), sheet.reading, "derive"
                 )
+                # 70 / 100 should be the 0.7 that anyone would have typed.
+                values = values.round_sig_figs(15) if values.dtype.is_float() else values
                 sheet = self._with(sheet, name, values, cells[1], ("derive", expression))
         for name, key in sheet.chosen.items():
             parts = [part.strip() for part in key.split("+")]
@@ -225,10 +228,3 @@ def _joined(name: str, parts: dict[str, pl.Series]) -> pl.Series:
         cells, mark = (cells.str.zfill(2), "" if weeks else "-") if numbers else (cells, " ")
     filled = pl.any_horizontal(pl.all().is_not_null())
     return text.select(pl.when(filled).then(pl.concat_str(cells, separator=mark))).to_series()
-
-
-def no_such_column(option: str, name: str, headings: Sequence[str]) -> InputError:
-    rule = worded(
-        '--{option} names "{name}", but there is no such column.', option=option, name=name
-    )
-    return InputError(rule, f"The columns are {some(headings, 12)}.")

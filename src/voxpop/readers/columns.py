@@ -1,11 +1,11 @@
 """A sheet's rows, checked for their length, and under a layout's own names."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.notes import count, some
+from voxpop.notes import count, some, worded
 from voxpop.readers.sheet import Sheet
 from voxpop.tables.diagnostics import LINE, Log
 from voxpop.tables.frames import as_text
@@ -63,3 +63,10 @@ def without(rows: pl.DataFrame, unwanted: pl.Expr, reason: str, log: Log) -> pl.
     place = log.first(rows.filter(mask))
     log.tally("left out", "Left out {n:row} {why} {place}.", mask.sum(), why=reason, place=place)
     return rows.filter(~mask)
+
+
+def no_such_column(option: str, name: str, headings: Sequence[str]) -> InputError:
+    rule = worded(
+        '--{option} names "{name}", but there is no such column.', option=option, name=name
+    )
+    return InputError(rule, f"The columns are {some(headings, 12)}.")

@@ -8,7 +8,7 @@ from voxpop.errors import InputError
 from voxpop.notes import some, worded
 from voxpop.options import ReadOptions
 from voxpop.readers.column_report import note_examples
-from voxpop.readers.columns import without_overlong
+from voxpop.readers.columns import no_such_column, without_overlong
 from voxpop.readers.sheet import NoTableError, Sheet
 from voxpop.tables import ballots, order_books, quotes, trades
 from voxpop.tables.cells import parse
@@ -95,6 +95,12 @@ def _no_table(sheet: Sheet, headings: list[str], named: dict[str, str]) -> NoTab
     if not kind_of({*named, "question"}):
         missing.append('"probability" (or "odds", "price", "value", "rank" or a result)')
     first = missing[0].split('"')[1]
+    if first in sheet.chosen:
+        parts = sheet.chosen[first].split("+")
+        slip = no_such_column(
+            "column", next((p for p in parts if not find(p, headings)), parts[0]), headings
+        )
+        return NoTableError(slip.rule, slip.remedy, file=name)
     return NoTableError(
         f"No column {' and no '.join(missing)} among {some(headings, 12) or 'no columns'}.",
         worded("If it has another heading, add `--column {first}=HEADING`.", first=first),

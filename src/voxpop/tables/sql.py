@@ -72,22 +72,18 @@ def evaluated(
     """
     text = tidy(pl.DataFrame({str(i): column for i, column in enumerate(cells.values())}))
     forms = [_forms(column, reading) for column in text]
-    found, problem = None, None
+    if re.search(r"(?i)\|\||concat", sql):
+        # Joined as text, 07 and 1 Mar 2024 keep their spelling.
+        forms = [each if each[0].cast(pl.String).equals(each[-1]) else each[::-1] for each in forms]
+    problems = []
     for chosen in islice(product(*forms), _MOST_TRIED):
-        frame = pl.DataFrame(
-            {PLACE: pl.int_range(height, eager=True), **dict(zip(cells, chosen, strict=True))}
-        )
+        columns = dict(zip(cells, chosen, strict=True))
+        frame = pl.LazyFrame({PLACE: pl.int_range(height, eager=True), **columns})
         try:
-            found = _query(frame.lazy(), sql).select(_RESULT).collect().to_series()
+            return _query(frame, sql).select(_RESULT).collect().to_series()
         except pl.exceptions.PolarsError as error:
-            problem = problem or error
-            continue
-        # Joined as text, a date or a number should keep its spelling: 7, and not 7.0.
-        if found.dtype != pl.String or not re.search(r"(?i)\|\||concat|cast|::", sql):
-            break
-    if found is None:
-        raise _unusable(option, sql, problem)
-    return found
+            problems.append(error)
+    raise _unusable(option, sql, problems[0])
 
 
 def _forms(column: pl.Series, reading: ReadOptions) -> list[pl.Series]:
@@ -109,7 +105,12 @@ def _forms(column: pl.Series, reading: ReadOptions) -> list[pl.Series]:
     read = read_numbers(column, reading.get("decimal"))
     # 1,234 could be either of two numbers, and a long id is none.
     exact = not read["unclear"].any() and not (read["number"].abs() > 2**53).any()
-    return [read["number"], column] if exact else [column]
+    number = (
+        read["number"].cast(pl.Int64)
+        if exact and (read["number"] % 1 == 0).all()
+        else read["number"]
+    )
+    return [number, column] if exact else [column]
 
 
 def holds(where: str, cells: dict[str, pl.Series], height: int, reading: ReadOptions) -> pl.Series:
@@ -147,7 +148,7 @@ def _as_test(values: pl.Series, where: str) -> pl.Series:
     return values
 
 
-def _unusable(option: str, sql: str, error: Exception | None) -> InputError:
+def _unusable(option: str, sql: str, error: Exception) -> InputError:
     why = str(error).partition("\n")[0].rstrip(".")
     rule = worded("Cannot apply `--{option} {sql}` ({why}).", option=option, sql=sql, why=why)
     return InputError(rule, f"Write {_EXAMPLES[option]}. Text goes in single quotes.")

@@ -111,12 +111,7 @@ def _for_sheet(sheet: Sheet) -> dict[str, Any]:
         key = _unique_key(rows, [*fixed, *filter(None, [named.get("outcome")])], free)
         # The same teams meet again, so a date that changes the result is part of the question.
         result = named.get("resolution")
-        if (
-            result
-            and "time" in named
-            and key
-            and rows.n_unique([*key, result]) > rows.n_unique(key)
-        ):
+        if result and "time" in named and key and not _settles(rows, key, result):
             key = [named["time"], *key]
     else:
         key, rest = book, [heading for heading in free if heading not in book]

@@ -17,7 +17,7 @@ from voxpop.jobs.mining.telemetry import Telemetry
 from voxpop.notes import Notes, some, worded
 from voxpop.options import MOST_GROUPS, Options, Source
 from voxpop.pipeline.result import Result
-from voxpop.readers.choices import no_such_column
+from voxpop.readers.columns import no_such_column
 from voxpop.readers.reading import accounts
 from voxpop.tables.headings import find
 
