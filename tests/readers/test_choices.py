@@ -175,3 +175,12 @@ def test_times_in_an_unnamed_index_are_the_forecasts_times():
     )
     ended = pl.DataFrame({"question": ["q"], "outcome": "yes", "resolved_at": "2024-02-01"})
     assert vp.score(frame, outcomes=ended).table["forecaster"].to_list() == ["ann"]
+
+
+def test_naming_blank_outcomes_leaves_open_questions_open(write):
+    path = write("question,user,outcome,p\nq,a,Ash,0.6\nq,a,,0.4\n")
+    with pytest.raises(vp.InputError, match=r"line 3.*outcome is blank.*--derive"):
+        vp.read(path)
+    ended = write("question,outcome\nq,\n", "outcomes.csv")
+    table = vp.forecast([path, ended], derive="outcome=COALESCE(outcome, 'other')").table
+    assert table["outcome"].to_list() == ["Ash", "other"]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -102,24 +102,19 @@ class Choices:
         """With its derived columns and its keys, and without the rows and columns not wanted."""
         sheet = replace(sheet, reading=self.of(file))
         self._headings |= dict.fromkeys(filter(None, sheet.headings))
-        derived = sheet.reading.get("derive") or {}
-        for name, expression in derived.items():
-            if cells := self._cells(sheet, file, name, sql.names_in(expression, "derive")):
-                values = sql.evaluated(
-                    expression, cells[0], len(sheet.lines), sheet.reading, "derive"
-                )
-                # 70 / 100 should be the 0.7 that anyone would have typed.
-                values = values.round_sig_figs(15) if values.dtype.is_float() else values
-                sheet = self._with(sheet, name, values, cells[1], ("derive", expression))
+        for name, expression in (sheet.reading.get("derive") or {}).items():
+            if found := _cells(sheet, file, name, sql.names_in(expression, "derive")):
+                values = _derived(sheet, file, name, expression, found.cells)
+                sheet = self._with(sheet, name, values, found.headings, ("derive", expression))
         for name, key in sheet.chosen.items():
             parts = [part.strip() for part in key.split("+")]
             # A heading that really holds a plus sign wins.
-            cells = None if key in sheet.headings else self._cells(sheet, file, name, parts)
-            if cells and (len(parts) > 1 or not cells[1]):
-                sheet = self._with(sheet, key, _joined(name, cells[0]), cells[1], ("column", key))
+            found = None if key in sheet.headings else _cells(sheet, file, name, parts)
+            if found and (len(parts) > 1 or not found.headings):
+                values = _joined(name, found.cells)
+                sheet = self._with(sheet, key, values, found.headings, ("column", key))
         kept = self._kept(file.path) if file.path else {}
-        sheet = self.rows.applied(sheet, file, kept.get("where"))
-        return self.without_ignored(sheet)
+        return self.without_ignored(self.rows.applied(sheet, file, kept.get("where")))
 
     def without_ignored(self, sheet: Sheet) -> Sheet:
         reading = sheet.reading or self.reading
@@ -185,26 +180,6 @@ class Choices:
         self.later |= {name: kept[name] for name in ("payout", "factor", "exclude") if name in kept}
         return kept
 
-    def _cells(
-        self, sheet: Sheet, file: Input, ours: str, names: list[str]
-    ) -> tuple[dict[str, pl.Series], list[str]] | None:
-        """The column for each name and the headings that they came from, if the sheet has all."""
-        found = {name: find(name, sheet.headings) for name in names}
-        places = file.places(sheet)
-        if any(not heading and name.lower() not in places for name, heading in found.items()):
-            return None
-        own = [heading for heading in found.values() if heading]
-        # Results do not become forecasts because a file's name or a constant would fit them too.
-        if not own and about_questions(sheet, file.role, surely=True):
-            fits = ours in (*COLUMNS["questions"], *COLUMNS["outcomes"])
-            if not fits or ours in named_columns(replace(sheet, reading={})):
-                return None
-        cells = {
-            name: sheet.column(heading) if heading else places[name.lower()]
-            for name, heading in found.items()
-        }
-        return cells, own
-
     def _with(
         self, sheet: Sheet, heading: str, cells: pl.Series, parts: list[str], by: tuple[str, str]
     ) -> Sheet:
@@ -215,6 +190,42 @@ class Choices:
         return sheet.without([h for h in parts if plain(h) == plain(heading)]).with_column(
             heading, cells
         )
+
+
+class _Found(NamedTuple):
+    cells: dict[str, pl.Series]  # By the names that the option gave.
+    headings: list[str]  # Of those that are the sheet's own.
+
+
+def _cells(sheet: Sheet, file: Input, ours: str, names: list[str]) -> _Found | None:
+    """The columns that an option names to make `ours`, if the sheet has them all."""
+    found = {name: find(name, sheet.headings) for name in names}
+    places = file.places(sheet)
+    if any(not heading and name.lower() not in places for name, heading in found.items()):
+        return None
+    own = [heading for heading in found.values() if heading]
+    # Results do not become forecasts because a file's name or a constant would fit them too.
+    if not own and about_questions(sheet, file.role, surely=True):
+        fits = ours in (*COLUMNS["questions"], *COLUMNS["outcomes"])
+        if not fits or ours in named_columns(replace(sheet, reading={})):
+            return None
+    cells = {
+        name: sheet.column(heading) if heading else places[name.lower()]
+        for name, heading in found.items()
+    }
+    return _Found(cells, own)
+
+
+def _derived(
+    sheet: Sheet, file: Input, name: str, expression: str, cells: dict[str, pl.Series]
+) -> pl.Series:
+    values = sql.evaluated(expression, cells, len(sheet.lines), sheet.reading, "derive")
+    # A blank result is an open question, whatever fills the blanks of the forecasts.
+    own = find(name, [*cells]) if name.lower() in ("outcome", "value") else None
+    if own and about_questions(sheet, file.role):
+        values = values.set(as_text(cells[own]).str.strip_chars().fill_null("") == "", None)
+    # 70 / 100 should be the 0.7 that anyone would have typed.
+    return values.round_sig_figs(15) if values.dtype.is_float() else values
 
 
 def _joined(name: str, parts: dict[str, pl.Series]) -> pl.Series:

@@ -13,6 +13,7 @@ from voxpop.tables.entrants import marked_winners, name_marks, parse_ballots, sp
 from voxpop.tables.facts import PAYOUT, further, plain_numbers
 from voxpop.tables.frames import as_text
 from voxpop.tables.headings import find, is_typed_ballot, missing_columns, plain
+from voxpop.tables.labels import SIDES
 from voxpop.tables.numbers import parse_numbers
 from voxpop.tables.quotes import parse_odds
 from voxpop.tables.schema import COLUMNS, OPINIONS, TIME, TYPES, complete
@@ -285,15 +286,28 @@ def _without_total(frame: pl.DataFrame, names: list[str], log: Log) -> pl.DataFr
 def _require_ids(
     frame: pl.DataFrame, kind: str, headings: Mapping[str, str], log: Log
 ) -> pl.DataFrame:
-    needed = ["question", *["forecaster"] * (kind in _NAMED)]
-    for name in needed + ["outcome"] * (kind == "odds"):
-        if frame[name].has_nulls():
-            rule = f"The {name} is blank"
-            remedy = "Fill it in, or remove the row if it is a total or a remark."
-            if name != "question" and (heading := headings.get(name, "")).isidentifier():
-                filled = f"`--derive \"{name}=COALESCE({heading}, 'other')\"`"
-                remedy += f" To give all such rows one name, add {filled}."
-            frame = log.reject(frame, pl.col(name).is_null(), rule, remedy, name)
+    blank = {name: pl.col(name).is_null() for name in ("question", "forecaster", "outcome")}
+    needed = ["question", *["forecaster"] * (kind in _NAMED), *["outcome"] * (kind == "odds")]
+    if kind in ("forecasts", "prices") and "outcome" in frame and frame["outcome"].count():
+        # A blank means yes, unless the question's other outcomes have names, or are blank too.
+        named = ~pl.col("outcome").str.to_lowercase().is_in(SIDES)
+        forecast = [name for name in ("question", "forecaster", "time") if name in frame]
+        several = (
+            pl.col(OPINIONS[kind] if OPINIONS[kind] in frame else PLACE)
+            .n_unique()
+            .over(*forecast, "outcome")
+            > 1
+        )
+        blank["outcome"] &= named.any().over("question") | (named.any() & several)
+        needed.append("outcome")
+    for name in (name for name in needed if frame[name].has_nulls()):
+        remedy = "Fill it in, or remove the row if it is a total or a remark."
+        if name != "question" and (heading := headings.get(name, "")).isidentifier():
+            remedy += (
+                f' To name all such rows alike, add `--derive "{heading}=COALESCE({heading}, '
+                f"'other')\"`; to name them by another column, `--column {name}={heading}+COLUMN`."
+            )
+        frame = log.reject(frame, blank[name], f"The {name} is blank", remedy, name)
     return frame
 
 

@@ -5,7 +5,7 @@ import polars as pl
 
 from voxpop.tables import quotes, trades
 from voxpop.tables.diagnostics import PLACE, Log
-from voxpop.tables.labels import SIDES, among, yes_no_questions
+from voxpop.tables.labels import among, yes_no_questions
 from voxpop.tables.repeats import drop_repeats, has_repeats, key_hashes, later_rows, repeated
 from voxpop.tables.schema import OPINIONS, Frames, forecast_key
 
@@ -24,18 +24,7 @@ def drop_blanks(frame: pl.DataFrame, kind: str, log: Log) -> pl.DataFrame:
     if kind == "ballots":
         return log.skip_blanks(frame, "outcome")
     if kind == "forecasts" and frame["outcome"].has_nulls():
-        outcome = pl.col("outcome")
-        if frame["outcome"].count():
-            named = (~outcome.str.to_lowercase().is_in(SIDES)).any().over("question")
-            frame = log.reject(
-                frame,
-                outcome.is_null() & named,
-                'The outcome is blank, and question "{question}" is not a yes/no one',
-                "Name it, or if it stands for all the others, add "
-                "`--derive \"outcome=COALESCE(outcome, 'other')\"`.",
-                "outcome",
-            )
-        return frame.with_columns(outcome.fill_null("yes"))
+        return frame.with_columns(pl.col("outcome").fill_null("yes"))
     return frame
 
 

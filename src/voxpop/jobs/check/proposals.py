@@ -116,10 +116,16 @@ def _for_sheet(sheet: Sheet) -> dict[str, Any]:
     else:
         key, rest = book, [heading for heading in free if heading not in book]
         rest.sort(key=lambda h: (-rows.n_unique([*fixed, *book, h]), h not in texts))
-        found |= {"outcome": rest[0]} if rest and "outcome" not in named else {}
+        outcome = named.get("outcome") or next(iter(rest), "")
+        if rest and "outcome" not in named:
+            # Where some candidates have no name, their parties may tell them apart.
+            more = [h for h in rest[1:2] if rows[outcome].has_nulls()]
+            found["outcome"] = "+".join([outcome, *more])
         # A state votes again in another year, with another result.
-        if (result := named.get("resolution")) and (outcome := (named | found).get("outcome")):
-            ended = [h for h in key if not names_a_source(h)] + [outcome]
+        if (result := named.get("resolution")) and outcome:
+            ended = [h for h in key if not names_a_source(h)] + (named | found)["outcome"].split(
+                "+"
+            )
             settled = (
                 h
                 for h in (outcome, *sorted(rest, key=lambda h: rows[h].n_unique()))
