@@ -73,12 +73,58 @@ def test_a_log_in_parts_ranks_traders_as_a_whole(tmp_path, monkeypatch, market, 
     assert_same(vp.traders(folder, **options), whole)
 
 
+def test_orders_fees_and_redemptions_are_read_alike_in_parts(tmp_path, monkeypatch, market):
+    row, no = pl.int_range(pl.len()), pl.col("outcome") == "no"
+    redeemed = row % 11 == 5
+    trades = market["trades"].select(
+        "question",
+        "forecaster",
+        "time",
+        "shares",
+        outcome=pl.when(~redeemed).then("outcome"),
+        type=pl.when(redeemed).then(pl.lit("REDEEM")).otherwise(pl.lit("TRADE")),
+        price=pl.when(redeemed).then(0).when(no).then(1 - pl.col("price")).otherwise("price"),
+        # Only the first rows show that the prices are those of yes.
+        cost=pl.when(row < 200).then(pl.col("shares") * pl.col("price")),
+        status=pl.when(pl.col("question").is_first_distinct())
+        .then(pl.lit("failed"))
+        .otherwise(pl.lit("filled")),
+        fee_cents=2,
+    )
+    saved(tmp_path, market | {"trades": trades})
+    trades.write_parquet(tmp_path / "trades-1.parquet")
+    (tmp_path / "trades-2.parquet").unlink()
+    whole = vp.traders(tmp_path)
+    assert any("those of yes" in note for note in whole.notes)
+    monkeypatch.setattr(partitions, "PART_ROWS", len(trades) // 4)
+    assert_same(vp.traders(tmp_path), whole)
+
+
 def test_a_bad_row_in_a_part_is_named_by_its_file_and_row(tmp_path, monkeypatch, market):
     trades = market["trades"]
     bad = trades.with_columns(trades["price"].clone().scatter(len(trades) // 2 + 900, 1.5))
     monkeypatch.setattr(partitions, "PART_ROWS", len(trades) // 4)
     with pytest.raises(vp.InputError, match=r"trades-2.parquet, row 901"):
-        vp.traders(saved(tmp_path, market | {"trades": bad}))
+        vp.traders(saved(tmp_path, market | {"trades": bad}), strict=True)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"ignore": "de*"},
+        {"where": "desk = 'a'"},
+        {"derive": {"fee": "0.01"}},
+        {"columns": {"forecaster": "forecaster+desk"}},
+    ],
+)
+def test_faults_and_options_count_in_parts_as_in_a_whole(tmp_path, monkeypatch, market, options):
+    trades = market["trades"].with_columns(desk=pl.lit("a"))
+    bad = trades.with_columns(trades["price"].clone().scatter([5, len(trades) - 9], 1.5))
+    folder = saved(tmp_path, market | {"trades": bad})
+    whole = vp.traders(folder, **options)
+    monkeypatch.setattr(partitions, "PART_ROWS", len(trades) // 4)
+    assert_same(vp.traders(folder, **options), whole)
 
 
 def killing_one(client, flag):

@@ -1,14 +1,22 @@
-"""The rules of a trade log: which way each trade went, and what its prices are in."""
+"""The rules of a trade log: which orders were filled, which way, and in what units."""
 
 import re
+from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import or_
 
 import polars as pl
 
+from voxpop.errors import InputError
+from voxpop.notes import some, worded
 from voxpop.options import ReadOptions
 from voxpop.tables.diagnostics import Log, Source
 from voxpop.tables.frames import MISSING, as_text
-from voxpop.tables.headings import plain
+from voxpop.tables.headings import kind_of, plain
 from voxpop.tables.labels import SIDES
+from voxpop.tables.numbers import numbers_under, text_columns
+from voxpop.tables.other_side import to_own_side
+from voxpop.tables.qualifiers import QUALIFIERS, qualifier
 
 PRICES = ("price", "price_before", "price_after")
 _WORDS = {
@@ -23,11 +31,34 @@ _LOOSE = ("type", "action", "direction", "side", "buysell", "event", "activity",
 _NAMES = ("question", "forecaster", "outcome", "counterparty")
 _WAY = "(?:buy|bought|purchase|sell|sold|sale)"
 # Kinds that take shares out of a position, with or without a sign.
-_OUTFLOW = "^(redeem|redemp|merge|settle|payout|claim)"
+OUTFLOW = "^(redeem|redemp|merge|settle|payout|claim)"
+# Kinds that swap cash for a share of every outcome, or the reverse.
+_SETS = "^(split|merge|conver|mint)"
+_ACCOUNT = "(?i)reward|rebate|yield|interest|deposit|withdraw"
+
+# The first that fits counts: "partially filled, cancelled" is partly filled.
+_STATUSES = {
+    "partly filled": "^part",
+    "failed": "fail|reject|revert|error|denied|declined|dropped|busted|void|^un(success|confirm)",
+    "unfilled": "cancel|expired|killed|^(un|not|no)(fill|match|execut)|^(open|live|resting|pending"
+    "|new|working|submitted|placed|queued|delayed|retrying|lapsed|false|no|n|0)$",
+    "filled": "^(order|trade|full|fully)?(fill|match|execut|confirm|complete|succe|traded|mined)"
+    "|^(done|ok|true|yes|y|1)$",
+    "closed": "^(closed|settled)$",
+    "ended": "^(resolved|finali[sz]ed|determined|won|lost|win|loss|redeemed)$",
+}
+_FEES = [role for role in QUALIFIERS if role.startswith("fee")]
+_UNITS = {
+    "fee in cents": "cent|¢",
+    "fee rate in percent": "percent|pct|%",
+    "fee rate in basis points": "bp|basis",
+    "": r".?usd|dollar|eur|gbp|mana|[$€£]",
+}
+_OF_ORDER, _OF_MARKET = "the status of each order", "the state of the market"
 
 
 def parse_trades(
-    frame: pl.DataFrame, source: Source, log: Log, payout: float | None, percent: list[str]
+    frame: pl.DataFrame, source: Source, log: Log, reading: ReadOptions, percent: list[str]
 ) -> pl.DataFrame:
     """Parsed rows with signed shares, prices between 0 and 1, and a kind only on non-trades.
 
@@ -59,6 +90,7 @@ def parse_trades(
                 names=unknown,
             )
         told.append((text, meanings))
+        source.use(name, "kind")
         cash = {cell: words[cell] for cell in meanings if meanings[cell] in ("cash", None)}
         if cash:
             kind = pl.coalesce(kind, text.replace_strict(cash, default=None))
@@ -77,23 +109,60 @@ def parse_trades(
         )
         frame = frame.with_columns(shares=pl.when(sold).then(-shares.abs()).otherwise(shares))
     if frame["kind"].count():
-        shares, out = pl.col("shares"), pl.col("kind").str.contains(_OUTFLOW).fill_null(False)
+        shares, out = pl.col("shares"), pl.col("kind").str.contains(OUTFLOW).fill_null(False)
         short = shares.filter(~out).sum().over(_NAMES[:3]) < 0
         frame = frame.with_columns(
             shares=pl.when(out & ~short).then(-shares.abs()).otherwise(shares)
         )
-    return _in_payouts(frame.drop("side", strict=False), source, log, payout, percent)
+    payout = reading.get("payout")
+    frame = _in_payouts(frame.drop("side", strict=False), source, log, payout, percent)
+    return _whole_fees(to_own_side(frame, source, log, reading), source, log, payout)
 
 
 def drop_blanks(frame: pl.DataFrame, log: Log) -> pl.DataFrame:
     """Without the trades that give no price or no size. With no outcome, a trade is in yes."""
     moved, cash = pl.col("price_after").is_not_null(), pl.col("kind").is_not_null()
+    frame = _cash_rows(frame, log) if frame["kind"].count() else frame
     for name in ("price", "shares"):
         if frame[name].has_nulls():
             blank = pl.col(name).is_null() & ~moved & ~(cash & (name == "price"))
             log.skip_blanks(frame.filter(blank), name)
             frame = frame.filter(~blank)
     return frame.with_columns(pl.col("outcome").fill_null("yes"))
+
+
+def _cash_rows(frame: pl.DataFrame, log: Log) -> pl.DataFrame:
+    """Splits, merges and redemptions that name no outcome, or give a stand-in for a price.
+
+    These swap shares for what they are worth, so one whose shares are unknown can move none.
+    """
+    outcome, shares, price, kind = map(pl.col, ("outcome", "shares", "price", "kind"))
+    sets = kind.str.contains(_SETS).fill_null(False)
+    frame = frame.with_columns(pl.when(~(sets & price.is_in([0.0, 1.0]))).then(price))
+    if not frame["outcome"].has_nulls():
+        return frame
+    all_yes = (outcome.is_null().all() & kind.is_null().any()).over("question")
+    unnamed = outcome.is_null() & kind.is_not_null() & (~all_yes | sets & price.is_null())
+    frame, loose, account = frame.with_columns(_loose=unnamed), pl.col("_loose"), _NAMES[:2]
+    held, taken = outcome.fill_null("yes").filter(~loose), loose & ~sets & (shares < 0)
+    covered = shares.filter(~loose | taken).sum() > -1e-6
+    known = ~loose | taken & ((held.n_unique() == 1) & covered).over(account)
+    label = pl.coalesce(held.first().over(account), held.first().over("question"))
+    frame = frame.with_columns(
+        outcome=pl.when(loose).then(label).otherwise(outcome),
+        shares=pl.when(known).then(shares).otherwise(0.0),
+        price=pl.when(~loose | known & (price > 0)).then(price),
+    )
+    untraded = loose & outcome.is_null()
+    why = "with no outcome, on a question with no trades"
+    return _without(frame, frame.select(untraded).to_series(), why, log).drop("_loose")
+
+
+def _without(rows: pl.DataFrame, unwanted: pl.Series, why: str, log: Log) -> pl.DataFrame:
+    if not unwanted.any():
+        return rows
+    log.tally("left out", "Left out {n:row} {why}.", unwanted.sum(), why=why)
+    return rows.filter(~unwanted)
 
 
 def _meaning(cell: str) -> str | None:
@@ -140,7 +209,7 @@ def _in_payouts(
         moves = [name for name in PRICES[1:] if cents and name not in percent]
         frame = frame.with_columns((pl.col(moves) / 100).round(12))
     elif payout not in (None, 1):
-        bare = [name for name in (*PRICES, "fee") if name not in percent]
+        bare = [name for name in PRICES if name not in percent]
         frame = frame.with_columns((pl.col(bare) / payout).round(12))
     remedy = "Check --payout." if payout else "For prices in cents, add `--payout 100`."
     for name in PRICES:
@@ -149,8 +218,164 @@ def _in_payouts(
     return frame
 
 
+def _whole_fees(
+    frame: pl.DataFrame, source: Source, log: Log, payout: float | None
+) -> pl.DataFrame:
+    """Each row's whole fee, in payouts like the prices."""
+    if not frame["fee"].count():
+        return frame
+    heading = source.headings.get("fee", "")
+    roles = (r for r in _FEES if qualifier(r, [heading.replace("¢", "cents")]))
+    role = used if (used := source.used.get(heading, "")) in _FEES else next(roles, "")
+    fee = pl.col("fee")
+    # A payout of 100 is a dollar in cents.
+    dollars = payout == 100 and re.search(r"\$|usd|dollar", heading.lower())
+    unit = 1 if dollars or "price_cents" in source.headings else payout or 1
+    units = {"in cents": 100 * (1 if payout == 100 else unit), "rate": 1, "in percent": 100}
+    units["in basis points"] = 10_000
+    fee = fee / next((size for end, size in units.items() if role.endswith(end)), unit)
+    if "rate" in role or "per share" in role:
+        rule = "This fee is a quarter or more of what it is charged on, so its unit is unclear"
+        remedy = "Give the row's whole fee, as in `--derive 'fee=HEADING / 100 * SHARES'`."
+        frame = log.reject(frame, fee.abs() >= 0.25, rule, remedy, "fee")
+        fee = fee * pl.col("shares").abs()
+    if "rate" in role:
+        note = 'the rate under "{heading}" was charged on shares × price.'
+        log.note("assumed", note, source.name, heading=heading)
+        fee = fee * pl.col("price")
+    return frame.with_columns(fee.round(12))
+
+
 def as_filled(
     rows: pl.DataFrame, named: dict[str, str], source: Source, log: Log, reading: ReadOptions
 ) -> tuple[pl.DataFrame, dict[str, str]]:
-    """A trade log's rows as the orders that were filled, each with its whole fee."""
-    return rows, named
+    """A trade log's rows as the orders that were filled, and its fee under whatever heading."""
+    if kind_of(named) != "trades":
+        return rows, named
+    free = [heading for heading in rows.columns if heading not in named.values()]
+    if (ids := rows[named["question"]]).has_nulls():
+        kinds = [as_text(rows[h]) for h in rows.columns if plain(h).endswith((*_LOOSE, "kind"))]
+        paid = reduce(or_, (kind.str.contains(_ACCOUNT) for kind in kinds), pl.Series([False]))
+        rows = _without(rows, ids.is_null() & paid.fill_null(False), "on no market", log)
+    written = rows
+
+    def numbers(heading: str) -> pl.Series:
+        return numbers_under(heading, written, source, log, reading.get("decimal"))
+
+    fees = list(filter(None, (qualifier(role, free) for role in _FEES)))
+    if fee := named.get("fee") or next(iter(fees), None):
+        if rows[fee].dtype == pl.String and rows[fee].str.ends_with("%").any():
+            source.use(fee, "fee rate in percent")
+        elif unit := qualifier("unit of the fee", free):
+            _name_unit(rows[unit], fee, source)
+        twins = (h for h in free if h != fee and plain(h) == plain(fee).replace("taker", "maker"))
+        if maker := next(twins, None):
+            source.use(maker, "fee")
+            both = numbers(fee).fill_null(0) + numbers(maker).fill_null(0)
+            rows = rows.with_columns(both.alias(fee))
+    return _filled(rows, named, free, numbers, source, log), {**named, "fee": fee} if fee else named
+
+
+def _name_unit(units: pl.Series, fee: str, source: Source) -> None:
+    said = sorted({cell.lower() for cell in as_text(units).unique().drop_nulls()})
+    roles = {next((r for r, words in _UNITS.items() if re.match(words, c)), None) for c in said}
+    if None in roles or len(roles) > 1:
+        raise InputError(
+            f"Fees in {some(said)} cannot be set against the prices.",
+            worded('Convert them with --derive, and add `--ignore "{h}"`.', h=units.name),
+            file=source.name,
+            column=units.name,
+        )
+    source.use(units.name, "the unit of the fee")
+    for role in filter(None, roles):
+        source.use(fee, role)
+
+
+def _filled(
+    rows: pl.DataFrame,
+    named: dict[str, str],
+    free: list[str],
+    numbers: Callable[[str], pl.Series],
+    source: Source,
+    log: Log,
+) -> pl.DataFrame:
+    """Without the orders that were not filled, and with the size and price of those that were."""
+    size = qualifier("filled shares", free) if "shares" in named else None
+    flags = [h for h in free if qualifier("status", [h]) or qualifier("cancelled", [h])]
+    bare = size and plain(size) in ("filled", "matched")
+    if size and bare and as_text(rows[size]).str.to_lowercase().is_in(SIDES).all():
+        flags.append(size)
+        size = None
+    said = [_statuses(rows[heading], source) for heading in flags]
+    failed, unfilled, partly = (
+        reduce(or_, (column.eq_missing(status) for column in said), pl.Series([False]))
+        for status in ("failed", "unfilled", "partly filled")
+    )
+    if size and not text_columns(rows.select(size)):
+        source.use(size, "filled shares")
+        got, ordered = numbers(size).abs(), numbers(named["shares"])
+        got = got * ordered.abs() / 100 if as_text(rows[size]).str.ends_with("%").any() else got
+        shares = (-got).zip_with((ordered < 0).fill_null(False), got).fill_null(ordered)
+        rows = rows.with_columns(shares.alias(named["shares"]))
+        unfilled = ((got == 0) | unfilled & got.is_null()).fill_null(False)
+        partly &= got.is_null()
+    if (paid := qualifier("filled price", free)) and (price := named.get("price")):
+        source.use(paid, "price")
+        rows = rows.with_columns(
+            numbers(paid).replace(0, None).fill_null(numbers(price)).alias(price)
+        )
+    log.refuse(
+        rows.filter(partly & ~failed),
+        "This order was partly filled, and no column says how much of it",
+        "Add `--column shares=HEADING` for the filled size. If these shares are that already, "
+        "leave out the status with --ignore.",
+    )
+    return _without(rows, failed | unfilled, "whose order failed or was not filled", log)
+
+
+def _statuses(column: pl.Series, source: Source) -> pl.Series:
+    """Each row's key in `_STATUSES`, or null where the column says nothing of its order."""
+    heading, text = column.name, as_text(column)
+    cells = [cell for cell in text.unique().drop_nulls().sort() if cell.lower() not in MISSING]
+    found = {
+        cell: next((s for s, words in _STATUSES.items() if re.search(words, plain(cell))), None)
+        for cell in cells
+    }
+    meant, unknown = set(found.values()), [cell for cell in cells if not found[cell]]
+    if qualifier("cancelled", [heading]):
+        stopped = "unfilled" if "cancel" in plain(heading) else "failed"
+        found = {c: "filled" if SIDES.get(c.lower()) == "no" else stopped for c in cells}
+    elif source.used.get(heading) == _OF_ORDER:
+        pass  # Settled already, on the whole of a log that is read in parts.
+    elif plain(heading) == "state" and 2 * len(unknown) >= len(cells):
+        found = {}  # As likely a place.
+    else:
+        ongoing = [cell for cell in cells if plain(cell) in ("open", "active", "live", "pending")]
+        ordered = any(found[cell] not in ("closed", "ended") for cell in {*cells} - {*ongoing})
+        # Beside "resolved" or "won", it is the market or the bet that is open.
+        if ("ended" in meant and "filled" not in meant) or source.used.get(heading) == _OF_MARKET:
+            source.use(heading, _OF_MARKET)
+            found |= dict.fromkeys(ongoing, "ended")
+        elif not ordered:
+            unknown = ongoing
+        if unknown := [cell for cell in unknown if found[cell] != "ended"]:
+            raise InputError(
+                f"The status {some(unknown)} does not say whether an order was filled.",
+                worded(
+                    'Keep the filled orders with --where, and add `--ignore "{h}"`.',
+                    h=heading,
+                ),
+                file=source.name,
+                column=heading,
+            )
+    if found and source.used.get(heading) != _OF_MARKET:
+        source.use(heading, _OF_ORDER)
+    return text.replace_strict(found, default=None, return_dtype=pl.String)
+
+
+def telling_rows(headings: Sequence[str]) -> list[pl.Expr]:
+    """Rows that agree in all of these are alike in whether they are kept as trades."""
+    flags = [h for h in headings if qualifier("status", [h]) or qualifier("cancelled", [h])]
+    kinds = [h for h in headings if plain(h).endswith((*_LOOSE, "kind"))]
+    sizes = [pl.col(h).cast(pl.String) for h in headings if qualifier("filled shares", [h])]
+    return [*map(pl.col, flags + kinds), *(size.str.contains("[1-9TtYy]") for size in sizes)]

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import BoolArray, FloatArray, IntArray
 from voxpop.notes import Note, Notes
+from voxpop.tables.trades import OUTFLOW
 from voxpop.timeline.panel import ALWAYS, NEVER, to_micros
 from voxpop.tradelog.dust import DUST, find_dust, find_matches, units
 from voxpop.tradelog.markets import PAIR, TAINTED, Markets
@@ -21,6 +22,10 @@ FLOOR = 1e-3
 # A column that gives each trade its unit, in a part of a log.
 UNIT = "_unit"
 Codes = NDArray[np.int32]
+# Logs write 0 or 1 on a redemption whatever it fetched, so the payout counts once it is known.
+AT_PAYOUT = (pl.col("kind").str.contains(OUTFLOW) & pl.col("price").is_in([0.0, 1.0])).fill_null(
+    False
+)
 
 
 @dataclass(frozen=True)
@@ -100,6 +105,9 @@ class Tape(Dealings):
         for values in (paid, price, before, after):
             np.subtract(1, values, out=values, where=flipped)
         ordinary = trades["kind"].is_null().to_numpy()[order]
+        if not ordinary.all():
+            redeemed = trades.select(AT_PAYOUT).to_series().to_numpy()[order]
+            np.copyto(price, paid, where=redeemed & ~np.isnan(paid))
         sized = trades["shares"].null_count() < len(trades)
         if not sized or trades["price"].has_nulls():
             move = _fill_from_moves(claim, price, before, after, ordinary)

@@ -15,10 +15,12 @@ from voxpop.parallel import Cluster, executor_for
 from voxpop.parallel.local import Executor, Split, height
 from voxpop.pipeline.selection import Selection
 from voxpop.pipeline.study import Study
-from voxpop.readers import read
-from voxpop.readers.choices import chosen_columns, ignored_columns
+from voxpop.readers.choices import Choices
+from voxpop.readers.reader import Reader
+from voxpop.readers.reading import read_for
 from voxpop.readers.scans import ORDER, Scan
-from voxpop.tables import Data
+from voxpop.tables import Data, Questions
+from voxpop.tables.diagnostics import TOLERATED, Log
 from voxpop.tables.headings import find
 from voxpop.timeline.panel import Panel
 from voxpop.tradelog import dust
@@ -87,15 +89,10 @@ def tape_of(rows: pl.DataFrame, selection: Selection) -> Tape:
 def follow_source(
     source: Source, options: Options, by: str | None, executor: Executor, cluster: Cluster
 ) -> Followed:
-    reading = for_reading(options)
-    scan = Scan.of(source, chosen_columns(reading.get("columns")))
-    if scan is not None and (cluster is not None or height(scan.rows) > PART_ROWS):
-        data = read([*scan.sheets(scan.outline()), *scan.rest], **reading)
-        # Trades in other files too would be missed, so they all go the ordinary way.
-        if set(data.files.filter(table="trades")["file"]) <= set(scan.files):
-            study = Study.read([source, *scan.files], options, data)
-            load = partial(_checked, replace(scan, rest=[]), data, reading)
-            return _in_parts(study, scan.rows, scan.key, load, by, executor, cluster)
+    scan = Scan.of(source, for_reading(options))
+    large = scan is not None and (cluster is not None or height(scan.rows) > PART_ROWS)
+    if scan and large and (found := _on_disk(scan, source, options, by, executor, cluster)):
+        return found
     study = Study.read(source, options)
     if cluster is None:
         return follow_whole(study)
@@ -103,24 +100,65 @@ def follow_source(
     return _in_parts(study, rows, pl.col("question"), _as_they_are, by, executor, cluster)
 
 
+def _on_disk(
+    scan: Scan,
+    source: Source,
+    options: Options,
+    by: str | None,
+    executor: Executor,
+    cluster: Cluster,
+) -> Followed | None:
+    """None if only the ordinary reading can give the right answer."""
+    outline = scan.sheets(scan.outline())
+    data = read_for([*outline, *scan.rest], options)
+    # Trades in other files would be missed, and so would a test of the raw columns.
+    if data.tested or not set(data.files.filter(table="trades")["file"]) <= set(scan.files):
+        return None
+    study = Study.read([source, *scan.files], options, data)
+    columns, first = (options.get("columns") or {}).items(), outline[0]
+    reading = for_reading(options) | ReadOptions(
+        outcomes=None,
+        questions=Questions.trusted(data.questions.table),
+        columns={ours: theirs for ours, theirs in columns if find(theirs, first.headings)},
+        ignore=[heading for heading in first.source.ignored if heading != ORDER],
+    )
+    used = {sheet.source.name: sheet.source.used for sheet in outline}
+    asked = study.selection.record["question"]
+    load = partial(_checked, replace(scan, rest=[], used=used), asked, reading)
+    followed = _in_parts(study, scan.rows, scan.key, load, by, executor, cluster)
+
+    notes = study.notes
+    faults = [note for note in notes if note.kind == "faulty questions"]
+    if spoiled := {name for note in faults for name in note.facts.get("questions", ())}:
+        if options.get("where") or "exclude" in options:  # Either may leave the faults out.
+            return None
+        spoiled.update(data.left_out["question"])
+        errors = [error for note in faults for error in note.facts["errors"]]
+        if options.get("strict") or len(spoiled) > TOLERATED * len({*asked, *spoiled}):
+            raise errors[0]
+        notes[:] = [note for note in notes if note not in faults]
+        said = "Left out {n:question} with a fault; `voxpop check` lists the lines. {first}"
+        notes.add("faulty questions", said, n=len(spoiled), first=str(errors[0]), errors=errors)
+    return followed
+
+
 def _as_they_are(rows: pl.DataFrame) -> tuple[pl.DataFrame, tuple[Note, ...]]:
     return rows.sort(ORDER), ()
 
 
 def _checked(
-    scan: Scan, data: Data, reading: ReadOptions, rows: pl.DataFrame
+    scan: Scan, asked: pl.Series, reading: ReadOptions, rows: pl.DataFrame
 ) -> tuple[pl.DataFrame, tuple[Note, ...]]:
-    """Some rows of the log, read by the same rules as any file."""
-    columns = (reading.get("columns") or {}).items()
-    ignore = ignored_columns(reading.get("ignore"))
-    own: ReadOptions = reading | {
-        "outcomes": None,
-        "questions": data.questions,
-        "columns": {ours: theirs for ours, theirs in columns if find(theirs, rows.columns)},
-        "ignore": [n for n in ignore if find(n, rows.columns)],
-    }
-    part = read(scan.sheets(rows), **own)
-    return trades_of(part), part.notes
+    """Some rows of the log, read by the same rules as any file. Faults are weighed over all."""
+    log = Log(reading.get("strict", False), go_on=True)
+    part = Reader(Choices(reading, log)).read(scan.sheets(rows))
+    if part is None or (log.errors and not log.spoiled):
+        raise log.errors[0]
+    notes = [note for note in part.notes if note.kind != "unused columns"]
+    if log.errors:
+        facts = {"questions": sorted(log.spoiled), "errors": log.errors}
+        notes.append(Note("faulty questions", "{first}", first=str(log.errors[0]), **facts))
+    return trades_of(part).filter(pl.col("question").is_in(asked.implode())), tuple(notes)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from voxpop.evaluation.losses import losses
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import BoolArray, FloatArray
 from voxpop.timeline.panel import Panel
-from voxpop.tradelog.arrays import Tape
+from voxpop.tradelog.arrays import AT_PAYOUT, Tape
 from voxpop.tradelog.markets import PAIR
 from voxpop.tradelog.price_path import Path, follow
 
@@ -69,13 +69,15 @@ def positions(trades: pl.DataFrame, tape: Tape, path: Path) -> pl.DataFrame:
     markets = tape.markets
     slots = markets.slots.with_columns(
         markets.status.gather(markets.panel.slot_question),
+        settled=~np.isnan(markets.payout),
         worth=np.where(np.isnan(markets.payout), path.closing, markets.payout),
     ).fill_nan(None)
     return (
         trades.lazy()
         .drop_nulls(["forecaster", "shares"])
-        .select("forecaster", *PAIR, "shares", "price", "price_after", "fee")
+        .select("forecaster", *PAIR, "shares", "price", "kind", "fee")
         .join(slots.lazy(), PAIR, maintain_order="left")
+        .with_columns(pl.when(~(AT_PAYOUT & pl.col("settled"))).then("price"))
         .group_by("forecaster", *PAIR)
         .agg(
             pl.first("status"),
