@@ -117,11 +117,7 @@ def parse(
     frame = complete(frame, kind)
     if kind == "odds":
         return parse_odds(frame, log, reading.get("decimal"), reading.get("odds_format"))
-    return (
-        parse_trades(frame, source, log, reading.get("payout"), percent)
-        if kind == "trades"
-        else frame
-    )
+    return parse_trades(frame, source, log, reading, percent) if kind == "trades" else frame
 
 
 def _meanings(named: Mapping[str, str], kind: str, source: Source, log: Log) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from voxpop.tables.diagnostics import Log
+from voxpop.tables.diagnostics import PLACE, Log, Source
 from voxpop.tables.frames import MISSING, as_text
 
 # 1,234 and 1.234 could be either a thousand and more, or one and a bit.
@@ -117,3 +117,18 @@ def parse_numbers(
     remedy = f"Write {_EXAMPLES.get(name, 'a number such as 0.7')}, or leave the cell blank."
     log.refuse(frame.filter(bad), f'"{{{name}}}" is not a number', remedy, name)
     return frame.with_columns(read["number"].alias(name)).filter(~(bad | read["unclear"]))
+
+
+def numbers_under(
+    heading: str,
+    rows: pl.DataFrame,
+    source: Source,
+    log: Log,
+    decimal: str | None,
+    name: str = "cell",
+) -> pl.Series:
+    """A raw column as the numbers of our column `name`, and null where a cell is refused."""
+    source.headings[name] = heading
+    cells = pl.DataFrame({name: rows[heading], PLACE: rows[PLACE]}).with_row_index()
+    read = parse_numbers(cells, name, log, decimal, source.separator == ";")
+    return cells["index"].cast(pl.Float64).clear(len(rows)).scatter(read["index"], read[name])

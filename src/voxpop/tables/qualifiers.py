@@ -22,20 +22,45 @@ QUALIFIERS = {
     "filled shares": Qualifier(
         "trades",
         "filled filled_shares filled_size filled_quantity filled_qty fill_count size_matched "
-        "shares_filled quantity_filled executed_quantity executed_qty",
+        "shares_filled quantity_filled executed_quantity executed_qty filled_contracts "
+        "filled_count contracts_filled size_filled qty_filled fill_size fill_qty fill_quantity "
+        "matched_size matched executed_size executed_shares cum_qty",
     ),
-    "fee in cents": Qualifier("trades", "fee_cents fees_cents commission_cents"),
+    "filled price": Qualifier(
+        "trades", "fill_price filled_price avg_fill_price average_fill_price filled_avg_price"
+    ),
+    # Shares times price, which shows whose price that is.
+    "cost": Qualifier("trades", "cost amount usdc_size total_cost total notional spent paid"),
+    "unit of the fee": Qualifier("trades", "fee_unit fee_units fee_currency fee_asset"),
+    "fee in cents": Qualifier(
+        "trades",
+        "fee_cents fees_cents commission_cents fee_in_cents fees_in_cents fee_paid_cents "
+        "total_fee_cents total_fees_cents taker_fee_cents taker_fees_cents",
+    ),
     "fee for the row": Qualifier(
         "trades",
         "fee_dollars fees_dollars fee_usd fees_usd fee_usdc fee_paid fees_paid fee_amount fee_cost "
-        "total_fee total_fees trading_fee transaction_fee taker_fee taker_fees",
+        "total_fee total_fees trading_fee transaction_fee taker_fee taker_fees taker_fees_dollars "
+        "trading_fees transaction_fees exchange_fee platform_fee commissions commission_usd "
+        "commission_paid",
     ),
     "fee per share": Qualifier(
-        "trades", "fee_per_contract fee_per_share fees_per_contract commission_per_contract"
+        "trades",
+        "fee_per_contract fee_per_share fees_per_contract commission_per_contract fees_per_share "
+        "commission_per_share per_contract_fee per_share_fee fee_per_unit fee_per_contract_usd "
+        "fee_per_contract_dollars",
     ),
-    "fee per share in cents": Qualifier("trades", "fee_per_contract_cents fee_per_share_cents"),
-    "fee rate": Qualifier("trades", "fee_rate fee_percent commission_rate commission_percent"),
-    "fee rate in basis points": Qualifier("trades", "fee_rate_bps fee_bps"),
+    "fee per share in cents": Qualifier(
+        "trades",
+        "fee_per_contract_cents fee_per_share_cents fee_cents_per_contract fee_cents_per_share",
+    ),
+    "fee rate": Qualifier("trades", "fee_rate commission_rate"),
+    "fee rate in percent": Qualifier(
+        "trades", "fee_percent fees_percent fee_rate_percent fee_percentage commission_percent"
+    ),
+    "fee rate in basis points": Qualifier(
+        "trades", "fee_rate_bps fee_bps fees_bps commission_bps fee_basis_points"
+    ),
     # Each line is a market of its own.
     "line": Qualifier(
         "odds prices forecasts",

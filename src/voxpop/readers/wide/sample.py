@@ -18,6 +18,7 @@ from voxpop.tables.diagnostics import Log
 from voxpop.tables.frames import as_text
 from voxpop.tables.headings import kind_of, name_columns, plain
 from voxpop.tables.numbers import read_numbers, text_columns
+from voxpop.tables.order_books import quotes_among
 from voxpop.tables.schema import COLUMNS, OPINIONS
 from voxpop.tables.times import holds_dates
 
@@ -121,6 +122,8 @@ def headed(sheet: Sheet) -> Sheet:
 
 def sample_of(sheet: Sheet, chosen: Mapping[str, str], reading: ReadOptions) -> Sample | None:
     file = sheet.source.name
+    if quotes_among(sheet.headings) and not reading.get("wide"):
+        return None
     try:
         if kind_of(name_columns(list(filter(None, sheet.headings)), chosen, file)) in OPINIONS:
             return None
