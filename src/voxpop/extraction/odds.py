@@ -8,15 +8,13 @@ from voxpop.kernels import ragged
 from voxpop.kernels.arrays import BoolArray, FloatArray, IntArray
 from voxpop.kernels.checks import choice
 from voxpop.kernels.margins import MARGINS, fair_probabilities
-from voxpop.kernels.odds import suspect_margin
+from voxpop.kernels.odds import LEAST_BOOKSUM, suspect_margin
 from voxpop.notes import Notes, count, worded
 from voxpop.timeline.record import distinct
 
 STAGES = ("pre-match", "closing")
 # Questions go by number here, since long ids are slow to sort.
 BOOK = ["_number", "forecaster", "time", "stage"]
-# Exchanges and best prices fall a little under a fair book. This far under, a price is mistyped.
-LEAST_BOOKSUM = 0.8
 # Past this margin, a book that is also far from its rivals' holds a mistyped price.
 MOST_EXCESS = 0.25
 
@@ -109,6 +107,10 @@ def from_odds(
     fair = fair_probabilities(implied, starts, winners, margin or "shin")
     if margin is None and (winners > 1).any():
         plain = fair_probabilities(implied, starts, winners, "multiplicative")
+        if np.isnan(plain).any():
+            # Scaling up a book with a negative margin carries a near-certainty past 1.
+            bounded = fair_probabilities(implied, starts, winners, "odds-ratio")
+            plain = np.where(np.isnan(plain), bounded, plain)
         fair = np.where((winners > 1)[book], plain, fair)
     skipped |= skip(
         ~skipped & np.isnan(fair[starts[:-1]]),

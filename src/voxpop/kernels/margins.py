@@ -30,8 +30,9 @@ def remove_margin(
     - shin: (√(t² + 4(1 − t)u²W/B) − t) / (2(1 − t))
 
     with t such that they sum to W. Shin's model has one winner: putting B/W in place of his B is
-    our extension. NaN is a withdrawn runner, and stays NaN. `odds_format` is "decimal", "american"
-    or "fractional" (2.25 or "9/4"). `winners` is one number, or one for each book.
+    our extension. NaN is a withdrawn runner, and stays NaN. `odds_format` is "decimal", "american",
+    "fractional" (2.25 or "9/4"), "hong-kong", "malay" or "indonesian". `winners` is one number, or
+    one for each book.
 
     >>> remove_margin([2.6, 2.4, 4.3]).round(4)
     array([0.373 , 0.4048, 0.2222])

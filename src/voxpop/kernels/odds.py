@@ -1,5 +1,7 @@
 """Odds formats, and the size of a book's margin."""
 
+from typing import TypeVar
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -11,8 +13,19 @@ _RULES = {
     "decimal": "which exceed 1",
     "fractional": "which exceed 0",
     "american": "which are at least 100 or at most -100",
+    "hong-kong": "which exceed 0",
+    "malay": "which lie from -1 to 1, and are not 0",
+    "indonesian": "which are at least 1 or at most -1",
 }
 ODDS_FORMATS = tuple(_RULES)
+# Exchanges and best prices fall a little under a fair book. This far under, a price is mistyped.
+LEAST_BOOKSUM = 0.8
+Size = TypeVar("Size")
+
+
+def usual_booksum(outcomes: Size) -> Size:
+    """The most to which an honest book's inverse odds sum, with one winner."""
+    return 1.2 + 0.03 * outcomes  # type: ignore[operator, return-value]
 
 
 def decimal_odds(values: FloatArray, odds_format: str) -> FloatArray:
@@ -22,11 +35,14 @@ def decimal_odds(values: FloatArray, odds_format: str) -> FloatArray:
     array([1.5, 2.3, nan])
     """
     odds_format = choice(odds_format, ODDS_FORMATS, "odds format")
-    if odds_format == "fractional":
+    if odds_format in ("fractional", "hong-kong"):
         values = values + 1
-    elif odds_format == "american":
-        size = np.where(np.abs(values) >= 100, np.abs(values), np.nan)
-        values = 1 + np.where(values > 0, size / 100, 100 / size)
+    elif odds_format != "decimal":
+        # Above 0 is the profit on a unit staked, and below 0 the stake that wins a unit.
+        size, unit = np.abs(values), 100 if odds_format == "american" else 1
+        valid = (size > 0) & (size <= 1) if odds_format == "malay" else size >= unit
+        size = np.where(valid, size, np.nan)
+        values = 1 + np.where(values > 0, size / unit, unit / size)
     return np.where((values > 1) & (values < np.inf), values, np.nan)
 
 

@@ -7,14 +7,69 @@ import polars as pl
 from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.frames import MISSING, as_text
 from voxpop.tables.headings import plain
-from voxpop.tables.labels import SIDES
-from voxpop.tables.schema import FIELD
+from voxpop.tables.labels import NO_RESULT, SIDES, VOID
+from voxpop.tables.schema import FIELD, NON_RUNNERS, TIES, TYPES
 
 _PLACE = r"(?i)^(?:t-?|=)? ?([0-9]+)(?:st|nd|rd|th)? ?[=t]?$"
-_UNPLACED = ("dnf", "dns", "dsq", "dq", "dnq", "ret", "nc", "wd")
+# A bet on one who never started is void. A bet on one who did not finish is lost.
+_WITHDRAWN = (
+    *("nr", "nonrunner", "wd", "withdrawn", "wv", "wva", "wx", "wxa", "wxnr", "dns"),
+    *("didnotstart", "scr", "scratch", "scratched", "lscr", "latescratching", "removed"),
+)
+_UNPLACED = (
+    *("dnf", "didnotfinish", "dsq", "dq", "disq", "disqualified", "dnq", "ret", "retired", "nc"),
+    *("pu", "p", "pulledup", "f", "fe", "fell", "ur", "u", "unseated", "unseatedrider", "bd"),
+    *("broughtdown", "ro", "ranout", "r", "ref", "refused", "rr", "su", "slippedup", "co"),
+    *("carriedout", "mc", "cut", "missedcut", "mdf", "unplaced"),
+)
 _WON = ("won", "win", "iswinner")
-_MARKS = {word: side == "yes" for word, side in SIDES.items()}
+_MARKS = {
+    **{word.replace(".0", ""): float(side == "yes") for word, side in SIDES.items()},
+    **dict.fromkeys(("winner", "won", "win", "w", "deadheat", "dh"), 1.0),
+    **dict.fromkeys((*_UNPLACED, "loser", "lost", "lose", "loss", "l", "placed"), 0.0),
+    "0.5": 0.5,
+}
+_BLANK = (*(word for word in NO_RESULT if word not in VOID), "active")
+_OUT = (*_WITHDRAWN, *VOID, "push", "abandoned")
 _OUTCOME, _MARK = pl.col("outcome"), pl.col("won")
+
+
+def _words(column: pl.Series) -> pl.Series:
+    """Cells as in the lists above: "Non-Runner" is nonrunner, "N/R" nr, and "1.00" is 1."""
+    text = as_text(column)
+    cells = text.unique()
+    lower = cells.str.to_lowercase()
+    words = lower.str.replace(r"^([0-9])[.,]0+$", "$1").str.replace(r"^0?[.,]50*$", "0.5")
+    letters = lower.str.replace_all(r"[\W_]", "")
+    words = letters.zip_with(lower.str.contains("[a-z]").fill_null(False), words)
+    return text.replace(cells, words)
+
+
+def says_withdrawn(column: pl.Series) -> pl.Series:
+    return _words(column).is_in(_WITHDRAWN).fill_null(False)
+
+
+def is_non_runner() -> pl.Expr:
+    return _OUTCOME.is_in(pl.col(NON_RUNNERS).str.split("|")).fill_null(False)
+
+
+def with_non_runners(frame: pl.DataFrame, out: pl.Series) -> pl.DataFrame:
+    """The frame with the marked entrants among their question's non-runners, as in a|b."""
+    if not out.any():
+        return frame
+    marked = pl.col("__marked__") | (is_non_runner() if NON_RUNNERS in frame else False)
+    names = _OUTCOME.filter(marked).unique().sort().str.join("|").replace("", None)
+    frame = frame.with_columns(__marked__=out)
+    return frame.with_columns(names.over("question").alias(NON_RUNNERS)).drop("__marked__")
+
+
+def join_non_runners(questions: pl.DataFrame) -> pl.DataFrame:
+    """Each file may know of other non-runners."""
+    if NON_RUNNERS not in questions:
+        return questions
+    names = pl.col(NON_RUNNERS).cast(pl.String).str.join("|").str.split("|")
+    joined = names.list.unique().list.sort().list.join("|").replace("", None)
+    return questions.with_columns(joined.over("question"))
 
 
 def spell_ranks(frame: pl.DataFrame, kind: str) -> pl.DataFrame:
@@ -22,10 +77,11 @@ def spell_ranks(frame: pl.DataFrame, kind: str) -> pl.DataFrame:
     rank = as_text(frame["rank"]).str.replace(_PLACE, "$1") if _is_text(frame) else frame["rank"]
     if kind != "outcomes" or "outcome" not in frame:
         return frame.with_columns(rank)
-    word = as_text(rank).str.to_lowercase().str.strip_suffix(".")
-    frame = frame.with_columns(
-        rank=pl.when(word.is_in(_UNPLACED).not_()).then(rank),
-        __out__=word.is_in(_UNPLACED).fill_null(False),
+    word = _words(rank)
+    out = word.is_in([*_UNPLACED, *_OUT]).fill_null(False)
+    frame = with_non_runners(frame, word.is_in(_WITHDRAWN).fill_null(False)).with_columns(
+        rank=pl.when(~out).then(rank),
+        __out__=out,
         __blank__=word.is_in(MISSING).fill_null(True),
     )
     # Our own table of outcomes has a column of ranks even where it lists only winners.
@@ -63,46 +119,62 @@ def name_marks(rows: pl.DataFrame, named: Mapping[str, str], kind: str) -> dict[
     free = (h for h in rows.columns if plain(h) in _WON and h not in named.values())
     if (heading := named.get("resolution") or next(free, None)) is None:
         return dict(named)
-    marks = _lower(rows[heading]).replace(MISSING, None)
-    if not marks.unique().drop_nulls().is_in(SIDES).all():
+    marks = _words(rows[heading]).replace(_BLANK, None)
+    words = marks.unique().drop_nulls()
+    if not words.is_in([*_MARKS, *_OUT]).all():
         return dict(named)
     if "resolution" in named and plain(heading) not in _WON:
-        # Where outcomes are called yes or 1, a result that is the same on all rows names one.
-        sided = _lower(rows[named["outcome"]]).fill_null("yes").is_in(SIDES)
+        # Where outcomes are called yes, 1 or win, a result that is the same on all rows names one.
+        sided = _words(rows[named["outcome"]]).fill_null("yes").is_in(_MARKS)
         said = pl.DataFrame({"question": rows[named["question"]], "mark": marks, "sided": sided})
-        said = said.drop_nulls("mark") if marks.count() else said
+        said = said.filter(marks.is_in(_MARKS)) if marks.count() else said
         said = said.group_by("question").agg(pl.col("mark").n_unique(), pl.col("sided").any())
-        if (said["mark"] == 1).all() and said["sided"].all():
+        labelled = (said["mark"] == 1).all() and said["sided"].all()
+        if labelled and (said.height or not words.is_in(_WITHDRAWN).any()):
             return dict(named)
     return {name: h for name, h in named.items() if name != "resolution"} | {"won": heading}
 
 
-def _lower(column: pl.Series) -> pl.Series:
-    return as_text(column).str.to_lowercase()
-
-
 def marked_winners(frame: pl.DataFrame, kind: str, log: Log) -> pl.DataFrame:
     """The column `won` as the label of what happened, on the winners' rows."""
-    frame = frame.with_columns(_lower(frame["won"]).replace_strict(_MARKS, default=None))
+    word = _words(frame["won"])
+    mark = word.replace_strict(_MARKS, default=None, return_dtype=pl.Float64)
+    out = pl.col("__out__")
+    frame = frame.with_columns(won=mark > 0, __tie__=mark == 0.5, __out__=word.is_in(_OUT))
+    void = (out.fill_null(False).all()).over("question")
+    if kind == "odds":
+        # Beside winners and losers, one with neither odds nor a mark did not run.
+        unpriced = as_text(frame["odds"]).str.to_lowercase().is_in(MISSING).fill_null(True)
+        frame = frame.with_columns(__blank__=unpriced & mark.is_null())
+        out |= pl.col("__blank__").all().over("question", "outcome") & (~_MARK).any().over(
+            "question"
+        )
+    frame = with_non_runners(frame, frame.select((out & ~void).fill_null(False)).to_series())
+    frame = frame.with_columns(__void__=void).drop("__out__", "__blank__", strict=False)
     if ranked := kind == "outcomes" and "rank" in frame:
         unranked = pl.col("rank").is_null().all().over("question")
         frame = frame.with_columns(pl.when(unranked).then(_MARK))
+    both = ~_MARK & _MARK.any().over("question", "outcome")
+    rule = 'On question "{question}", rows with a blank outcome are marked as winner and as loser'
+    remedy = "Name each row's outcome, or choose another column with `--column outcome=HEADING`."
+    frame = log.reject(frame, both & _OUTCOME.is_null(), rule, remedy, "outcome")
     frame = log.reject(
         frame,
-        ~_MARK & _MARK.any().over("question", "outcome"),
+        both,
         'On question "{question}", "{outcome}" is marked both as a winner and as a loser',
         "Give it the same mark on all of its rows.",
         "won",
     )
     label = _OUTCOME.fill_null("yes")
-    other = label.str.to_lowercase().replace_strict(_MARKS, default=None).not_()
+    other = label.str.to_lowercase().replace_strict(SIDES, default=None) == "no"
     # Where only the loser of yes and no has a row, the other one won.
     unmarked = ~_MARK.any().over("question")
     lone = (
         unmarked & ~_MARK & (other.is_not_null().all() & (other.n_unique() == 1)).over("question")
     )
     winner = pl.when(_MARK).then(label).when(lone & other).then(pl.lit("yes"))
-    frame = frame.with_columns(resolution=winner.when(lone).then(pl.lit("no")))
+    winner = winner.when(lone).then(pl.lit("no")).when("__void__").then(pl.lit("void"))
+    frame = frame.with_columns(resolution=winner)
     frame = log.reject(
         frame,
         ~_MARK & pl.col("resolution").is_null().all().over("question"),
@@ -110,12 +182,28 @@ def marked_winners(frame: pl.DataFrame, kind: str, log: Log) -> pl.DataFrame:
         "Add the winner's row, or leave these cells blank while the question is open.",
         "won",
     )
+    frame = _with_ties(frame, kind).drop("__tie__", "__void__")
     if kind != "outcomes":
         return frame.drop("won")
-    blank = _MARK.is_null().all()
+    blank = _MARK.is_null().all() & pl.col("resolution").is_null().all()
     frame = frame if ranked else _still_open(frame, blank)
     outcome = pl.when(blank.over("question")).then(_OUTCOME).otherwise("resolution")
     return frame.with_columns(outcome=outcome).drop("won", "resolution")
+
+
+def _with_ties(frame: pl.DataFrame, kind: str) -> pl.DataFrame:
+    """A mark of 0.5 is a share of the win. More marks than winners are a tie for first place."""
+    names = {ours: ours if kind == "outcomes" else kept for kept, ours in TIES.items()}
+    won = _OUTCOME.filter(_MARK)
+    winners = pl.col("winners").max().fill_null(1) if "winners" in frame else 1
+    tied = (won.n_unique() > winners) & ~won.str.to_lowercase().is_in(SIDES).all()
+    tied = _MARK & (tied & ~pl.col("__tie__").any()).over("question")
+    for name, rows, value in (("share", pl.col("__tie__"), 0.5), ("rank", tied, 1)):
+        if (marked := frame.select(rows).to_series()).any():
+            given = pl.col(names[name]) if names[name] in frame else pl.lit(None)
+            filled = pl.coalesce(given, pl.when(marked).then(pl.lit(value, TYPES[name])))
+            frame = frame.with_columns(filled.alias(names[name]))
+    return frame
 
 
 def ranked(rows: pl.DataFrame, places: pl.Expr, tie: str) -> pl.DataFrame:

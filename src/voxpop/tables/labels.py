@@ -15,9 +15,11 @@ MOST_OUTCOMES = 10_000
 _WORDS = {"yes": "yes", "no": "no", "true": "yes", "false": "no"}
 _LETTERS = {"y": "yes", "n": "no"}
 SIDES = _WORDS | _LETTERS | {"1": "yes", "0": "no", "1.0": "yes", "0.0": "no"}
-_VOID = ("void", "voided", "cancel", "cancelled", "canceled", "annulled", "ambiguous")
+_BETS = dict.fromkeys(("winner", "won", "win"), "yes")
+_BETS |= dict.fromkeys(("loser", "lost", "lose", "loss"), "no")
+VOID = ("void", "voided", "cancel", "cancelled", "canceled", "annulled", "ambiguous")
 _OPEN = (*MISSING, "open", "pending", "unresolved", "tbd")
-NO_RESULT = (*_VOID, *_OPEN)
+NO_RESULT = (*VOID, *_OPEN)
 
 _LABELLED = ("forecasts", "odds", "prices", "ballots", "trades")
 _PAIR = ["question", "outcome"]
@@ -90,18 +92,22 @@ def spell_results(outcomes: pl.DataFrame, labels: pl.DataFrame, log: Log) -> pl.
         )
     # With no forecasts to go by, "Y" is yes only in a table that has no other kind of label.
     lettered = outcomes.select(_LOWER.is_in([*SIDES, *NO_RESULT]).all()).item()
+    number, sided = _OUTCOME.cast(pl.Float64, strict=False), among(yes_no_questions(labels))
+    side = number.cast(pl.String).fill_null(_LOWER).replace_strict(SIDES | _BETS, default=None)
+    tie = sided & (number == 0.5)
     outcome = (
-        pl.when(free & _LOWER.is_in(_VOID) | (_LOWER == "void"))
+        pl.when(free & _LOWER.is_in(VOID) | (_LOWER == "void"))
         .then(pl.lit("void"))
         .when(free & _LOWER.is_in(_OPEN))
         .then(None)
-        .when(among(yes_no_questions(labels)))
-        .then(_LOWER.replace_strict(SIDES, default=_OUTCOME))
+        .when(sided)
+        .then(pl.coalesce(side, pl.when(tie).then(pl.lit("yes")), _OUTCOME))
         .when(unranked & ~among(labels["question"].unique()))
         .then(_LOWER.replace_strict(_WORDS | _LETTERS if lettered else _WORDS, default=_OUTCOME))
         .otherwise(_OUTCOME)
     )
-    return outcomes.with_columns(outcome=outcome).drop("__listed__")
+    share = pl.when(tie).then(0.5).otherwise("share")
+    return outcomes.with_columns(outcome=outcome, share=share).drop("__listed__")
 
 
 def check_labels(tables: Frames, labels: pl.DataFrame, log: Log) -> None:

@@ -10,6 +10,7 @@ from voxpop.tables.numbers import parse_numbers
 from voxpop.tables.repeats import drop_repeats, has_repeats, later_rows
 
 _OUTCOME, _VALUE, _RANK = pl.col("outcome"), pl.col("value"), pl.col("rank")
+_MOST_DEAD_HEATS = 0.1
 _SETTLED = _OUTCOME.ne_missing("void")
 
 
@@ -74,13 +75,15 @@ def check_winners(
         winners.fill_null(1), ranked=_RANK.is_not_null().any().over("question")
     )
     # A ranking may have ties, unless probabilities are to be scored against it.
-    rows = rows.filter(~pl.col("ranked") | among(priced))
+    firsts = (_RANK.eq_missing(1).all() & (pl.len() > 1)).over("question")
+    rows = rows.filter(~pl.col("ranked") | firsts | among(priced))
     placed = ~pl.col("ranked") | _RANK.le(winners).fill_null(False)
     rows = rows.with_columns(
         placed=placed,
         won=(share.fill_null(1) * placed).sum().over("question"),
         size=pl.len().over("question"),
     )
+    resolved = rows["question"].n_unique()
     rows = rows.filter((won - winners).abs() > 1e-6 + 0.005 * share.count().over("question"))
     if rows.is_empty():
         return
@@ -90,7 +93,12 @@ def check_winners(
         | _OUTCOME.is_in(["yes", "no"])
     )
     rows = rows.filter(~((pl.col("size") == 1) & (winners == 1) & two_sided))
-    remedy = "If several can win, give the question's `winners`; for a tie, give each its `share`."
+    rows = _without_dead_heats(rows, resolved)
+    remedy = (
+        "If several can win, give the question's `winners`. If one id covers several questions, "
+        "join the columns that part them, as in `--column question=date+race`. For a tie, give "
+        "each its `share`."
+    )
     extra = (winners == 1) & (won > 1) & share.is_null().all().over("question")
     _refuse_second(rows.filter(extra & pl.col("placed")), remedy, log)
     log.refuse(
@@ -99,6 +107,18 @@ def check_winners(
         "List every winner, or correct the question's `winners` or the shares.",
         "outcome",
     )
+
+
+def _without_dead_heats(rows: pl.DataFrame, resolved: int) -> pl.DataFrame:
+    """A tie for the last winning place is a dead heat, unless such ties are too many or wide."""
+    winners, placed = pl.col("winners").first(), _RANK.filter("placed")
+    ahead, excess = (placed < placed.max()).sum(), placed.len() - winners
+    tied = pl.col("ranked").first() & (ahead < winners) & (excess > 0)
+    # In a golf tournament's top ten, many share the last place as a matter of course.
+    usual = tied & (ahead > 0)
+    heats = rows.group_by("question").agg(usual=usual, rare=tied & ~usual & (excess <= 3))
+    believed = pl.col("rare") & (pl.sum("rare") <= 1.5 + _MOST_DEAD_HEATS * resolved)
+    return rows.filter(~among(heats.filter(believed | pl.col("usual"))["question"]))
 
 
 def check_match(

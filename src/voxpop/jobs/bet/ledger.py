@@ -1,13 +1,13 @@
 """What bets pay, and a bankroll followed through time. Money is free the day after a result."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.jobs.bet.prices import located
+from voxpop.jobs.bet.prices import located, withdrawn
 from voxpop.jobs.bet.stakes import Bettor, Offers, kelly_shares, rival_picks
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import BoolArray, FloatArray, IntArray, compiled
@@ -68,7 +68,21 @@ class Irregular:
         implied = (among(rows) & (panel.width == 2))[panel.slot_question] & (won == 0)
         won = np.where(implied, 1 - panel.sum_by_question(won)[panel.slot_question], won)
         void = among(self.outcomes.filter(outcome="void"))
-        return np.where(void[panel.slot_question], np.nan, won)
+        out = withdrawn(panel)
+        # With one runner left there was no contest.
+        void = void | (panel.sum_by_question(out) > 0) & (panel.sum_by_question(~out) < 2)
+        return np.where(void[panel.slot_question] | out, np.nan, won)
+
+
+def after_withdrawals(offers: Offers) -> Offers:
+    """Winnings less the non-runners' share of the book in which each bet was struck."""
+    panel = offers.panel
+    if not (out := withdrawn(panel)).any():
+        return offers
+    implied = np.nan_to_num(1 / panel.cells)
+    gone, whole = (panel.sum_by_forecast(u) for u in (implied * out[panel.cell_slot], implied))
+    share = np.divide(gone, whole, out=np.zeros(len(gone)), where=whole > 0)
+    return replace(offers, net=offers.net - (offers.net - 1) * share[offers.book])
 
 
 @dataclass(frozen=True)
@@ -117,7 +131,7 @@ def play(
     offers: Offers, won: FloatArray, calendar: Calendar, bettor: Bettor, seed: int, notes: Notes
 ) -> dict[str, Ledger]:
     """Kelly's ledger, and then those of its rivals."""
-    payoff = np.where(np.isnan(won), 1.0, won * offers.net)
+    payoff = np.where(np.isnan(won), 1.0, won * after_withdrawals(offers).net)
     batch = ragged.owners(calendar.batches)
 
     def ledger(slot: IntArray, share: FloatArray, compound: bool) -> Ledger:

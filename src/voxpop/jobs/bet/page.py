@@ -96,7 +96,9 @@ def advice(bets: pl.DataFrame, prices: pl.DataFrame, bankroll: float) -> list[No
 def caveats(bets: pl.DataFrame, dated: bool) -> list[Note]:
     found = Notes([] if dated else [UNDATED])
     if void := bets["won"].null_count():
-        found.add("method", "Returned the stake of {n:bet} on void questions.", n=void)
+        found.add(
+            "method", "Returned the stake of {n:bet} on void questions or non-runners.", n=void
+        )
     if stale := len(bets.filter(pl.col("time") - pl.col("quoted_at") > timedelta(days=1))):
         found.add(
             "caution",

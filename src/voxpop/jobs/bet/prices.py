@@ -6,13 +6,19 @@ import numpy as np
 import polars as pl
 
 from voxpop.errors import InputError
+from voxpop.jobs.bet.stakes import named_exchanges
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import BoolArray, FloatArray, IntArray
+from voxpop.kernels.odds import usual_booksum
 from voxpop.notes import Notes, some, worded
+from voxpop.tables.qualifiers import qualifier
+from voxpop.tables.schema import NON_RUNNERS
 from voxpop.timeline.panel import ALWAYS, Panel, to_micros
 
-# An honest margin is at most this, and so much more for each outcome.
-MOST_MARGIN, MOST_PER_OUTCOME = 0.2, 0.03
+# An exchange's prices are set one by one, so its margin falls on either side of zero.
+LEAST_MARGIN, NO_MARGIN = -0.12, (-0.03, 0.01)
+# Below this chance, an exchange may well pay many times what the others think fair.
+LONG_SHOT = 0.05
 # How far a book's probability may lie from its rivals'.
 MOST_GAP = 0.15
 # A smaller gap is doubted if swapped prices explain it, or a price pays this times the fair one.
@@ -52,24 +58,27 @@ def believable(crowd: Panel, prices: Panel, own: FloatArray | None, notes: Notes
     """Marks the forecasts that do not come from a book that looks mistyped.
 
     A book is checked by its margin and against its rivals. One with no rival is checked against
-    the bettor's `own` probability for each slot.
+    the bettor's `own` probability for each slot, unless it is an exchange's.
     """
     question, slot = crowd.forecast_question, crowd.cell_slot
     margin = crowd.sum_by_forecast(np.nan_to_num(1 / prices.cells)) - 1
     priced = margin > -1
     # No bookmaker knowingly offers a sure profit on its own prices.
-    sound = (margin > -1e-9) & (margin <= MOST_MARGIN + MOST_PER_OUTCOME * crowd.width[question])
+    exchange = _exchanges(crowd, margin)
+    least = np.where(exchange, LEAST_MARGIN, -1e-9)
+    sound = (margin > least) & (1 + margin <= usual_booksum(crowd.width[question]))
     books = np.bincount(question[sound], minlength=len(crowd))[question]
     counted = sound[crowd.cell_forecast]
     usual = _medians(slot[counted], crowd.cells[counted], len(crowd.label))[slot]
     # Of two books that disagree, either may be the wrong one.
     usual = np.where((books == 2)[crowd.cell_forecast], 2 * usual - crowd.cells, usual)
     if own is not None:
-        usual = np.where((books == 1)[crowd.cell_forecast], own[slot], usual)
+        usual = np.where(((books == 1) & ~exchange)[crowd.cell_forecast], own[slot], usual)
 
     starts = crowd.cell_starts[:-1]
     gap = np.fmax.reduceat(np.abs(crowd.cells - usual), starts)
-    value = np.fmax.reduceat(usual * prices.cells, starts)
+    long_shot = exchange[crowd.cell_forecast] & (usual < LONG_SHOT)
+    value = np.fmax.reduceat(np.where(long_shot, 0, usual * prices.cells), starts)
     far = (books > 1) & (gap > np.where(value > ODD_VALUE, ODD_GAP, MOST_GAP))
     far |= value > MOST_VALUE
     apart = np.flatnonzero(gap > np.where(books > 1, ODD_GAP, MOST_GAP))
@@ -90,6 +99,31 @@ def believable(crowd: Panel, prices: Panel, own: FloatArray | None, notes: Notes
             more=", ..." * (len(odds) > 6),
         )
     return np.asarray(~doubted)
+
+
+def _exchanges(crowd: Panel, margin: FloatArray) -> BoolArray:
+    """Marks the books of exchanges: so named, or with no margin in a quarter of those so far."""
+    books = pl.DataFrame(
+        {"who": crowd.who, "at": crowd.decided_at[crowd.forecast_question], "margin": margin}
+    )
+    bare = pl.col("margin").is_between(*NO_MARGIN)
+    moments = books.group_by("who", "at").agg(bare=bare.sum(), books=pl.len()).sort("at")
+    often = (4 * pl.col("bare").cum_sum() >= pl.col("books").cum_sum()).over("who")
+    found = books.join(moments.with_columns(often=often), ["who", "at"], maintain_order="left")
+    return np.asarray(found["often"].to_numpy() | named_exchanges(crowd.forecasters)[crowd.who])
+
+
+def non_runners(questions: pl.DataFrame) -> pl.DataFrame:
+    """`question, outcome` of the entrants who did not start."""
+    names = pl.col(NON_RUNNERS) if NON_RUNNERS in questions else pl.lit(None, pl.String)
+    listed = questions.select("question", outcome=names.str.split("|")).drop_nulls()
+    return listed.explode("outcome")
+
+
+def withdrawn(panel: Panel) -> BoolArray:
+    """Marks the slots of non-runners."""
+    slots = located(panel, non_runners(panel.questions))["slot"].to_numpy()
+    return np.isin(np.arange(len(panel.label)), slots)
 
 
 def closing_line(crowd: Panel, closing: pl.DataFrame) -> FloatArray:
@@ -128,7 +162,43 @@ def fields(panel: Panel) -> pl.DataFrame:
         {"asked": panel.slot_question, "options": panel.labels.gather(panel.label)}
     )
     options = slots.group_by("asked", maintain_order=True).agg("options")["options"]
-    return panel.questions.select("question", "winners", options=options)
+    field = panel.questions.select("question", "winners", options=options)
+    out = non_runners(panel.questions).group_by("question").agg("outcome")
+    return field.join(out, "question", "left", maintain_order="left").select(
+        "question", "winners", pl.coalesce(pl.col("options").list.set_union("outcome"), "options")
+    )
+
+
+def refuse_other_lines(own: pl.DataFrame, quotes: pl.DataFrame) -> None:
+    """A question with one betting line keeps its id, which then does not show that line."""
+    lines = [
+        rows.select("question", "outcome", line=pl.col(heading).cast(pl.Float64, strict=False))
+        for rows in (own, quotes)
+        if (heading := qualifier("line", rows.columns))
+    ]
+    if len(lines) == 2:
+        both = lines[0].unique().join(lines[1].unique(), ["question", "outcome"]).sort(pl.all())
+        other = both.filter(pl.col("line").abs() != pl.col("line_right").abs())
+        for question, _, yours, offered in other.head(1).rows():
+            raise InputError(
+                f'On "{question}", your probabilities are for the line {yours:g}, and the odds '
+                f"for {offered:g}.",
+                "Give probabilities for the line that is on offer.",
+            )
+
+
+def _among_runners(panel: Panel, rows: pl.DataFrame) -> pl.DataFrame:
+    """The chance of a non-runner who has no price goes to the others, in proportion."""
+    out = non_runners(panel.questions)
+    out = out.join(located(panel, out), ["question", "outcome"], "anti").with_columns(_out=True)
+    if out.is_empty():
+        return rows
+    p = pl.col("probability")
+    rest = 1 - p.filter("_out").sum().over("question", "time")
+    rows = rows.join(out, ["question", "outcome"], "left").with_columns(_rest=rest)
+    return rows.filter(pl.col("_out").is_null(), pl.col("_rest") > 0).with_columns(
+        p / pl.col("_rest")
+    )
 
 
 def standing(panel: Panel, rows: pl.DataFrame, at: IntArray, notes: Notes) -> FloatArray:
@@ -138,7 +208,7 @@ def standing(panel: Panel, rows: pl.DataFrame, at: IntArray, notes: Notes) -> Fl
             worded("--probabilities holds several forecasters: {names}.", names=names.to_list()),
             worded("Keep one, or pool them with `voxpop forecast`."),
         )
-    given, rows = rows["question"].unique(), located(panel, rows)
+    given, rows = rows["question"].unique(), located(panel, _among_runners(panel, rows))
     if strangers := given.filter(~given.is_in(rows["question"].implode())).sort().to_list():
         problem = worded("no odds for {n:question} in --probabilities", n=len(strangers))
         if not len(rows):

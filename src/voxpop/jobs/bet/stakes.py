@@ -21,8 +21,9 @@ from voxpop.notes import Notes, some, worded
 from voxpop.timeline.panel import Panel, to_datetimes
 
 BANKROLL, FRACTION, CAP = 1000.0, 0.25, 0.02
-# Names that start so are exchanges, and pay this commission unless told.
-EXCHANGES, EXCHANGE_COMMISSION = ("bfe", "betfair", "betdaq", "matchbook", "smarkets"), 0.05
+# Exchanges are named so, and pay this commission unless told.
+EXCHANGES = r"(?i)^\W*(bfe|bsp|betfair|betdaq|matchbook|smarkets)|exchange"
+EXCHANGE_COMMISSION = 0.05
 # A bet on which full Kelly stakes a smaller share is not worth placing.
 LEAST_SHARE = 1e-4
 KAUNITZ_MARGIN = 0.05
@@ -90,14 +91,17 @@ def accounts(
     return forecasters.is_in(found).to_numpy()
 
 
+def named_exchanges(forecasters: pl.Series) -> BoolArray:
+    return forecasters.str.contains(EXCHANGES).to_numpy()
+
+
 def commissions(
     forecasters: pl.Series, bookmakers: list[str], given: float | Mapping[str, float] | None
 ) -> FloatArray:
     """Each forecaster's rate: one for all, or the default except where named."""
     if given is not None and not isinstance(given, Mapping):
         return np.full(len(forecasters), checked_commission(given))
-    exchange = [name.casefold().startswith(EXCHANGES) for name in forecasters]
-    rates = np.where(exchange, EXCHANGE_COMMISSION, 0.0)
+    rates = np.where(named_exchanges(forecasters), EXCHANGE_COMMISSION, 0.0)
     for name, rate in (given or {}).items():
         rates[accounts(forecasters, bookmakers, [name], worded("--commission"))] = (
             checked_commission(rate)

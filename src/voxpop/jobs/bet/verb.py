@@ -14,6 +14,7 @@ from voxpop.evaluation.doubling_rate import doubling_rates
 from voxpop.extraction.odds import STAGES, at_stage, from_odds
 from voxpop.jobs.bet import evidence, ledger, page, prices, stakes
 from voxpop.jobs.bet.ledger import Irregular
+from voxpop.jobs.bet.own import Own
 from voxpop.jobs.bet.stakes import BANKROLL, CAP, FRACTION, Bettor
 from voxpop.jobs.forecast.backtest import replay
 from voxpop.jobs.forecast.forecast import Model, learn, with_model
@@ -23,8 +24,7 @@ from voxpop.notes import Notes, listed_names, worded
 from voxpop.options import Options, Source
 from voxpop.pipeline.result import Result, finished
 from voxpop.pipeline.study import Study
-from voxpop.readers import read, read_frame
-from voxpop.tables import Data, Questions
+from voxpop.tables import Questions
 from voxpop.timeline.panel import ALWAYS, DAY, NEVER, Panel, to_datetimes, to_micros
 
 OWN = "own"
@@ -48,7 +48,7 @@ def bet(
 
     Stakes are a `fraction` of Kelly's, with at most `cap` of the bankroll on a question, at the
     best price among `bookmakers`. Probabilities are those of the pool `method`, of a saved
-    `model`, or your own.
+    `model`, or your own: a table, or a column or formula of the odds' files, such as "1 / rated".
     `commission` is one rate, or rates by bookmaker; known exchanges pay 5% unless told. No rows
     means no bet. Part: `prices`, for every outcome.
 
@@ -64,6 +64,9 @@ def bet(
         raise InputError(
             "A saved model may know the results to be tested.", worded("Use --method instead.")
         )
+    own = None
+    if probabilities is not None:
+        own, options = Own.of(probabilities, source, options)
     study, model = (
         (Study.of(source, options), None) if model is None else with_model(source, model, options)
     )
@@ -84,7 +87,7 @@ def bet(
     study.notes.append(page.terms(bettor, names))
 
     quotes = at_stage(odds, options.get("stage"), Notes())
-    market = _Market.of(study, quotes, probabilities, options, backtest)
+    market = _Market.of(study, quotes, own, backtest)
     if backtest:
         closing = odds.filter(stage="closing") if "pre-match" in quotes["stage"] else odds.clear()
         result = _backtest(market, bettor, method or "auto", irregular, closing, options)
@@ -101,21 +104,17 @@ class _Market:
     files: tuple[str, ...]
 
     @classmethod
-    def of(
-        cls, study: Study, quotes: pl.DataFrame, given: Source, options: Options, backtest: bool
-    ) -> Self:
+    def of(cls, study: Study, quotes: pl.DataFrame, given: Own | None, backtest: bool) -> Self:
         crowd, notes, own = study.standing, study.notes, None
         at = crowd.decided_at if backtest else np.full(len(crowd), _as_of(study, NEVER))
         files: tuple[str, ...] = ()
         if given is not None:
-            questions = Questions.trusted(prices.fields(crowd))
-            data = _read_own(given, questions, options)
-            if data.forecasts is None:
-                raise InputError(
-                    worded("--probabilities holds none."), "Give question, outcome and probability."
-                )
-            rows, files = data.forecasts.table, tuple(data.files["file"])
-            notes.extend(note for note in data.notes if note.kind != "unnamed forecaster")
+            rows, data = given.read(Questions.trusted(prices.fields(crowd)))
+            files = tuple(data.files["file"])
+            # In a file that holds the odds too, those are no unused columns.
+            known = ("unnamed forecaster", *["unused columns", "unused"] * given.beside_odds)
+            notes.extend([n for n in data.notes if n.kind not in known and n not in notes])
+            prices.refuse_other_lines(rows, quotes)
             if "stage" in rows.columns:
                 rows = at_stage(rows, STAGES["closing" in quotes["stage"]], notes)
             if backtest and (rows["time"].has_nulls() or quotes["time"].has_nulls()):
@@ -148,25 +147,6 @@ class _Market:
         return wanted & ~silent
 
 
-def _read_own(given: Source, questions: Questions, options: Options) -> Data:
-    """With those of the user's headings that this file has; the others are the odds files'."""
-    headings = (
-        {name.casefold() for name in read_frame(given).columns} if options.get("columns") else set()
-    )
-    columns = {
-        ours: theirs
-        for ours, theirs in (options.get("columns") or {}).items()
-        if theirs.casefold() in headings
-    }
-    return read(
-        given,
-        questions=questions,
-        columns=columns,
-        date_order=options.get("date_order"),
-        decimal=options.get("decimal"),
-    )
-
-
 def _upcoming(market: _Market, bettor: Bettor, pool: Model | str) -> Result:
     study, crowd = market.study, market.study.standing
     # Without --as-of, the data shows that the day of its last result has come.
@@ -178,7 +158,13 @@ def _upcoming(market: _Market, bettor: Bettor, pool: Model | str) -> Result:
         "Left out {n:question} that closed with no result yet.",
         (wanted & (crowd.close <= now)).sum(),
     )
-    wanted = market.believed(wanted & (crowd.close > now))
+    wanted &= crowd.close > now
+    if study.selection.as_of is None:
+        outdated = wanted & (crowd.sum_by_question(prices.withdrawn(crowd)) > 0)
+        said = "Left out {n:question} whose odds still include a non-runner."
+        study.notes.tally("left out", said, outdated.sum())
+        wanted &= ~outdated
+    wanted = market.believed(wanted)
     if market.own is not None:
         probability = market.own[wanted[crowd.slot_question]]
     elif wanted.any():
@@ -226,7 +212,13 @@ def _backtest(
     line = _closing_line(study, crowd, closing, options.get("margin"))
     table = ledger.history(crowd, calendar, ledgers)
     progress.say("Weighing the evidence", 1, 2)
-    summary = evidence.summary(offers, won, line, ledgers, seed)
+    paid = ledger.after_withdrawals(offers)
+    notes.tally(
+        "method",
+        "Reduced the winnings on {n:question} by the non-runners' share of the book.",
+        len(np.unique(crowd.slot_question[paid.net < offers.net])),
+    )
+    summary = evidence.summary(paid, won, line, ledgers, seed)
     progress.say("Working")
     doubling = doubling_rates(crowd, {name: crowd.as_forecaster(name, probability)})
     kelly = ledgers["kelly"]
@@ -234,7 +226,7 @@ def _backtest(
         time=to_datetimes(crowd.decided_at[crowd.slot_question[kelly.slot]]),
         won=pl.Series(won[kelly.slot]).fill_nan(None),
         profit=kelly.profit,
-        closing_line_value=pl.Series((offers.net * line - 1)[kelly.slot]).fill_nan(None),
+        closing_line_value=pl.Series((paid.net * line - 1)[kelly.slot]).fill_nan(None),
     )
     verdict = page.verdict(summary, bettor.bankroll, len(crowd))
     notes.extend([*page.caveats(bets, calendar.days is not None), *verdict, page.WARNING])

@@ -9,7 +9,7 @@ from voxpop.options import ReadOptions
 from voxpop.readers.sheet import Sheet
 from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.frames import as_text, tidy
-from voxpop.tables.quotes import parse_odds
+from voxpop.tables.quotes import parse_published_odds
 from voxpop.tables.schema import Frames, complete
 from voxpop.tables.times import DAY_END, parse_times
 
@@ -72,7 +72,7 @@ def read(sheets: Sequence[Sheet], log: Log, reading: ReadOptions) -> Frames:
     if books := _books(matches, sides):
         odds = complete(pl.concat(pl.collect_all(books), rechunk=True), "odds")
         if odds.height:
-            tables = {"odds": parse_odds(odds, log, reading.get("decimal"), None), **tables}
+            tables = {"odds": parse_published_odds(odds, log, reading.get("decimal")), **tables}
     return {kind: complete(frame, kind) for kind, frame in tables.items()}
 
 

@@ -12,7 +12,7 @@ from voxpop.readers.sheet import Sheet
 from voxpop.tables.cells import filled
 from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.frames import as_text
-from voxpop.tables.quotes import parse_odds
+from voxpop.tables.quotes import parse_published_odds
 from voxpop.tables.schema import Frames, complete
 from voxpop.tables.times import parse_times
 
@@ -53,7 +53,7 @@ def read(sheets: Sequence[Sheet], log: Log, reading: ReadOptions) -> Frames:
         ),
     }
     if (books := _books(matches)) and (odds := complete(pl.concat(books), "odds")).height:
-        odds = parse_odds(odds, log, reading.get("decimal"), None)
+        odds = parse_published_odds(odds, log, reading.get("decimal"))
         tables = {"odds": odds.sort("question", "forecaster", "outcome"), **tables}
     return {kind: complete(frame, kind) for kind, frame in tables.items()}
 
