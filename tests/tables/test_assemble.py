@@ -43,7 +43,6 @@ def load(*tables):
         ([RACE, WON + "q,a q,b"], 'resolves to "b" here and to "a"'),
         ([RACE, WON + "q,z"], 'Nobody forecast "z"'),
         ([RACE, "question,outcome,share q,a,0.5"], "come to 0.5, not 1"),
-        ([RACE, "question,outcome,rank q,a,1 q,b,1 q,c,3"], 'resolves to "b" here and to "a"'),
         ([TOP_TWO], "sum to 2, not 1"),
         ([TOP_TWO, "question,outcome,winners q,a,2"], "come to 1, not 2"),
         ([TOP_TWO, "question,outcome,winners q,a,2 q,b,2 q,c,2"], "come to 3, not 2"),

@@ -33,7 +33,8 @@ def bet(
         option("A,B", "Where you can bet (default all). The pool still hears them all."),
     ] = None,
     probabilities: Annotated[
-        str | None, option("FILE", "Your own, as question, outcome, probability and time.")
+        str | None,
+        option("FILE|SQL", "Your own: a file, or a column or formula such as '1 / rated'."),
     ] = None,
     method: Annotated[str | None, option("M", "The pool, as in forecast (default auto).")] = None,
     model: Annotated[str | None, option("FILE", "Apply a model that forecast saved.")] = None,

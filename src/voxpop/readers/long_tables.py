@@ -10,7 +10,7 @@ from voxpop.options import ReadOptions
 from voxpop.readers.column_report import note_examples
 from voxpop.readers.columns import no_such_column, without_overlong
 from voxpop.readers.sheet import NoTableError, Sheet
-from voxpop.tables import ballots, order_books, quotes, trades
+from voxpop.tables import ballots, lines, order_books, quotes, trades
 from voxpop.tables.cells import parse
 from voxpop.tables.diagnostics import HEADING, PLACE, Log, Source
 from voxpop.tables.facts import split
@@ -26,7 +26,7 @@ _STEPS = (
     order_books.as_prices,
     trades.as_filled,
     quotes.name_odds,
-    quotes.by_line,
+    lines.by_line,
 )
 
 

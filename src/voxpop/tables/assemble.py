@@ -6,8 +6,10 @@ import polars as pl
 
 from voxpop.tables import ballots, forecasts, labels, outcomes
 from voxpop.tables.diagnostics import PLACE, Log
+from voxpop.tables.entrants import join_non_runners
 from voxpop.tables.frames import as_text
 from voxpop.tables.hidden_keys import refuse_hidden_keys
+from voxpop.tables.lines import join_lines
 from voxpop.tables.repeats import first_rows, has_repeats
 from voxpop.tables.schema import COLUMNS, FIELD, OPINIONS, Frames, complete
 from voxpop.tables.unknown_columns import check_dates
@@ -26,7 +28,8 @@ def assemble(
 
     --where has left out the `unwanted` questions, and some or all rows of the `thinned` ones.
     """
-    tables = _stack(parts)
+    tables = join_lines(_stack(parts), log)
+    tables["questions"] = join_non_runners(tables["questions"])
     kinds = [kind for kind in OPINIONS if kind in tables]
     ids = pl.concat(first_rows(tables[kind], ["question"]) for kind in kinds or ["outcomes"])[
         "question"

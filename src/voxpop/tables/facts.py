@@ -8,7 +8,16 @@ from voxpop.tables.diagnostics import HEADING, PLACE, Log, Source
 from voxpop.tables.frames import as_text
 from voxpop.tables.headings import plain
 from voxpop.tables.numbers import read_numbers, refuse_unclear
-from voxpop.tables.schema import COLUMNS, OPINIONS, TRADES_ONLY, TYPES, Frames, complete
+from voxpop.tables.schema import (
+    COLUMNS,
+    NON_RUNNERS,
+    OPINIONS,
+    TIES,
+    TRADES_ONLY,
+    TYPES,
+    Frames,
+    complete,
+)
 
 PAYOUT = "payout"
 
@@ -49,18 +58,19 @@ def split(frame: pl.DataFrame, kind: str) -> Frames:
     tables: Frames = {}
     if kind == "questions":
         return {kind: frame}
-    about = [name for name in COLUMNS["questions"][1:] if name in frame]
+    about = [name for name in (*COLUMNS["questions"][1:], NON_RUNNERS) if name in frame]
     # These may describe the forecaster or the row instead.
     doubtful: list[str] = [name for name in ("group", "weight") if name in about]
     if kind == "outcomes":
-        about, doubtful = about + further(frame), doubtful + further(frame)
+        more = [name for name in further(frame) if name not in about]
+        about, doubtful = about + more, doubtful + more
     about = [name for name in about if name not in doubtful or _one_per_question(frame, name)]
     if about:
         tables["questions"] = complete(_distinct(frame, about), "questions")
         frame = frame.drop(about)
     if kind in OPINIONS and "resolution" in frame:
-        results = [name for name in ("resolution", "resolved_at") if name in frame]
-        outcomes = _distinct(frame, results).rename({"resolution": "outcome"})
+        results = [name for name in ("resolution", "resolved_at", *TIES) if name in frame]
+        outcomes = _distinct(frame, results).rename({"resolution": "outcome", **TIES}, strict=False)
         tables["outcomes"] = complete(outcomes, "outcomes")
         frame = frame.drop(results)
     return {kind: frame, **tables}

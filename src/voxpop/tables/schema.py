@@ -53,6 +53,10 @@ OPINIONS = {
 
 # While tables are joined, this column holds options that count only if none are declared.
 FIELD = "__field__"
+# Beside forecasts, these hold the share and the rank of winners who tied.
+TIES = {"__share__": "share", "__rank__": "rank"}
+# A further column of the questions: the entrants who did not start, as in a|b.
+NON_RUNNERS = "non_runners"
 
 # A dict from a table's name to its rows.
 Frames = dict[str, pl.DataFrame]
