@@ -14,7 +14,7 @@ from voxpop.tables.headings import name_by_words, plain
 from voxpop.tables.numbers import numbers_under, read_numbers
 from voxpop.tables.schema import OPINIONS
 
-_AROUND = "(?:best|top|yes|no|price|px|close|in|cents|dollars|usd|l?[0-9]+)*"
+_AROUND = "(?:best|top|yes|no|price|px|close|in|cents|dollars|usd|l?[0-9])*"
 _QUOTE = re.compile(f"{_AROUND}(bid|ask|offer){_AROUND}")
 _BIDS, _ASKS = ["bid", "bids"], ["ask", "asks", "offer", "offers"]
 _SIDE, _LEVEL = re.compile("(side|type|book|bidask)$"), re.compile("level|depth")
