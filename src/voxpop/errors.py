@@ -1,5 +1,7 @@
 """The error that bad input raises."""
 
+import os
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -45,3 +47,14 @@ class InputError(ValueError):
 
 class NothingLeft(InputError):
     """The options for selecting left no forecast to use."""
+
+
+def machine_fault(error: BaseException) -> str | None:
+    """The cause in the system's words, for an error such as a full disk. None for any other."""
+    if isinstance(error, MemoryError):
+        return "Out of memory"
+    # Polars passes the system's error on only as text, under several types.
+    if found := re.search(r"\(os error (\d+)\)|\[Errno (\d+)\]", str(error)):
+        where = getattr(error, "filename", None)
+        return os.strerror(int(found[1] or found[2])) + (f": {where}" if where else "")
+    return str(error) if isinstance(error, OSError) else None

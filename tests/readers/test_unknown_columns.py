@@ -28,7 +28,7 @@ def test_further_spellings_of_dates_keep_a_late_forecast_out(write, headings):
     [(("wann", "resolved_at"), "time"), (("time", "wann"), "resolved_at"), (("wann", "x"), "time")],
 )
 def test_unknown_dates_that_could_let_a_late_forecast_count_are_refused(write, headings, name):
-    with pytest.raises(InputError, match=f"--column {name}=wann, or else --ignore wann"):
+    with pytest.raises(InputError, match=f"(?i)add --column {name}=wann.* --ignore wann"):
         vp.read(dated(write, *headings))
 
 

@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from contextlib import suppress
 
 from voxpop.cli import (  # noqa: F401
     bet,
@@ -21,7 +22,7 @@ from voxpop.cli import (  # noqa: F401
 )
 from voxpop.cli.app import app
 from voxpop.cli.printing import say
-from voxpop.errors import InputError
+from voxpop.errors import InputError, machine_fault
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -34,3 +35,11 @@ def main(arguments: list[str] | None = None) -> None:
     except InputError as error:
         say(f"error: {error}", "red")
         sys.exit(2)
+    except Exception as error:
+        if not (cause := machine_fault(error)):
+            raise
+        say(f"error: {cause}. The command did not finish.", "red")
+        # What could not be written would fail again as Python exits.
+        with suppress(OSError):
+            sys.stdout.close()
+        sys.exit(1)

@@ -16,16 +16,20 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         # Numba would load its whole compiler first, which takes longer than most commands.
         # Machine code needs only the runtime, as long as it hashes no text.
         rtsys.initialize(context)
-        with suppress(OSError):
+        try:
             if (found := self._load_overload(signature, context)) is not None:
                 return found
+        except Exception:
+            # Unpickling a damaged file can raise anything. An empty index lets it be replaced.
+            with suppress(OSError):
+                self.flush()
         progress.say(progress.COMPILING)
         context.refresh()
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         progress.say("Working")
-        with suppress(OSError):
+        with suppress(Exception):  # The cache only saves time.
             super().save_overload(signature, compiled)
 
 

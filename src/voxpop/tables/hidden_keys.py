@@ -1,5 +1,6 @@
 """Unused columns that in fact tell questions or forecasters apart."""
 
+import re
 from itertools import combinations
 
 import polars as pl
@@ -154,7 +155,9 @@ def _error(frame: pl.DataFrame, kind: str, names: list[str], place: int, log: Lo
     if kind == "forecasts" and len(names) == 1 and "outcome" not in source.headings:
         sums = frame.group_by(forecast_key(frame, kind)).agg(pl.sum("probability"))["probability"]
         order.insert(0 if sums.is_between(0.9, 1.1).all() else len(order), "outcome")
-    order = ["question"] if kind == "outcomes" else [*dict.fromkeys(order), *["time"] * dated]
+    if dated:
+        order.insert(len(order) if re.search("target|end|period", plain(names[0])) else 0, "time")
+    order = ["question"] if kind == "outcomes" else [*dict.fromkeys(order)]
     cell = str(row[names[0]]).replace("'", "''")
     remedy = worded(
         "Add " + ", or ".join(ways[way] for way in order) + "; or keep one with `--where {test}`. "

@@ -19,6 +19,9 @@ _RESULT = "__result__"
 _WORDS = re.compile(r"""'[^']*'|"[^"]*"|[()]|\w+""")
 _OPENS, _CLOSES = ("(", "CASE"), (")", "END")
 _MOST_TRIED = 64
+# Polars' time grows with the cube of a chain's length, and a long enough one overflows its stack.
+_MOST_TERMS = 300
+_JOINS = re.compile(r"(?i)\b(?:and|or|xor|not|is)\b|[+*/%|&^:-]+")
 _EXAMPLES = {
     "where": "a SQL test, such as \"topic = 'sport' AND weight > 1\"",
     "derive": "SQL, such as pct / 100",
@@ -31,6 +34,7 @@ def tests_of(where: str | None) -> list[str]:
     >>> tests_of("a BETWEEN 1 AND 2 AND (b OR c) and d = 'x and y'"), tests_of("a AND b OR c")
     (['a BETWEEN 1 AND 2', '(b OR c)', "d = 'x and y'"], ['a AND b OR c'])
     """
+    _refuse_long(where or "", "where")
     text, tests, start, depth, between = where or "", [], 0, 0, False
     for found in _WORDS.finditer(text):
         word = found[0].upper()
@@ -46,10 +50,22 @@ def tests_of(where: str | None) -> list[str]:
 
 
 def names_in(sql: str, option: str = "where") -> list[str]:
+    _refuse_long(sql, option)
     try:
         return list(dict.fromkeys(pl.sql_expr(sql).meta.root_names()))
     except pl.exceptions.PolarsError as error:
         raise _unusable(option, sql, error) from None
+
+
+def _refuse_long(sql: str, option: str) -> None:
+    # The signs of the numbers in a list join nothing.
+    bare = re.sub(r"""'[^']*'|"[^"]*"|,\s*-""", "", sql)
+    if (terms := len(_JOINS.findall(bare)) + 1) > _MOST_TERMS:
+        rule = "`--{option}` has {terms:,} terms, and the limit is {most}."
+        raise InputError(
+            worded(rule, option=option, terms=terms, most=_MOST_TERMS),
+            "Give values as a list, which may be of any length: question IN ('a', 'b').",
+        )
 
 
 def columns_of(where: str, known: Sequence[str]) -> dict[str, str]:

@@ -7,7 +7,7 @@ from typing import IO
 
 import polars as pl
 
-from voxpop.errors import InputError
+from voxpop.errors import InputError, machine_fault
 
 TIME_FORMAT = "%Y-%m-%dT%H:%M:%S%.fZ"
 
@@ -21,9 +21,10 @@ def write_whole(path: Path, write: Callable[[IO[bytes]], object]) -> None:
         if target.exists():
             draft.chmod(target.stat().st_mode)
         draft.replace(target)
-    except OSError as error:
+    except (OSError, pl.exceptions.ComputeError) as error:
+        cause = getattr(error, "strerror", None) or machine_fault(error) or error
         raise InputError(
-            f"Cannot write this file ({error.strerror or error}).",
+            f"Cannot write this file ({cause}).",
             "Choose another place.",
             file=str(path),
         ) from None
