@@ -7,6 +7,7 @@ with its noun, and a fact that is a list shows its first few names: `{names}`, o
 
 import json
 import re
+import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -175,6 +176,8 @@ def some(names: Sequence[object], most: int = 3) -> str:
 
 def typed(text: str) -> str:
     """An option's value as it is typed in a shell."""
+    if re.search(r'["$`\\!]', text):  # These would take effect between double quotes.
+        return shlex.quote(text)
     return text if re.fullmatch(r"[\w+=]+", text) else f'"{text}"'
 
 

@@ -65,7 +65,10 @@ class Baskets:
     def of(cls, names: pl.Series, sizes: IntArray, codes: NDArray[Any]) -> Self:
         """With one code for each tidy name, and without blank items and empty baskets."""
         names = tidy(as_text(names).to_frame("name"))["name"]
-        padding = tuple(names.filter(blank := are_padding(names)).unique().sort())
+        # Among words, a 0 fills a blank.
+        words = len(names) > 3 and not names.str.contains("^[1-9][0-9.]*$").any()
+        blank = are_padding(names) | (names.is_in(["0", "0.0"]).fill_null(False) & words)
+        padding = tuple(names.filter(blank).unique().sort())
         names = names.set(blank, None)
         # Beside 1.5, though, 1.0 is a size or a version.
         names = names if names.str.contains(r"^[0-9]+\.0*[1-9]").any() else as_ids(names)
@@ -101,6 +104,15 @@ def from_column(lists: pl.Series) -> Baskets:
     sizes = lists.list.len().fill_null(0)
     items = lists.filter(sizes > 0).explode()
     return Baskets.of(*_with_sizes(items, sizes.cast(pl.Int64).to_numpy()))
+
+
+def split_cells(cells: pl.Series) -> pl.Series:
+    """Text such as "tea, bun" or "['tea', 'bun']" as lists, if any cell holds several items."""
+    marks = {mark: cells.str.contains(mark, literal=True).sum() for mark in "|;,"}
+    if not marks[mark := max(marks, key=marks.__getitem__)]:
+        return cells
+    items = cells.str.strip_chars("[]{}").str.split(mark)
+    return items.list.eval(pl.element().str.strip_chars(" '\""))
 
 
 def _with_sizes(items: pl.Series, sizes: IntArray) -> tuple[pl.Series, IntArray, NDArray[Any]]:

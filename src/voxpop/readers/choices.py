@@ -21,10 +21,13 @@ from voxpop.tables import events, sql, streams
 from voxpop.tables.diagnostics import Log
 from voxpop.tables.frames import as_text, tidy
 from voxpop.tables.headings import find, plain
+from voxpop.tables.qualifiers import NAMEABLE
 from voxpop.tables.schema import COLUMNS, TYPES
 from voxpop.tables.stand_ins import without_float_marks
+from voxpop.tables.suppressed import blank_codes
+from voxpop.tables.weeks import year_in_season
 
-_NAMES = (*(TYPES | streams.SCHEMA | events.SCHEMA), "ballot")
+_NAMES = (*(TYPES | streams.SCHEMA | events.SCHEMA), "ballot", *NAMEABLE)
 _PLACES = ("file", "folder")
 
 
@@ -47,6 +50,7 @@ class Choices:
     reading: ReadOptions
     log: Log
     rows: RowFilter = field(default_factory=RowFilter)
+    streams: bool = False  # Whether every file holds streams.
     # Options of voxpop.toml that count only once the tables are read, such as a payout.
     later: dict[str, Any] = field(default_factory=dict)
     _headings: dict[str, None] = field(default_factory=dict)
@@ -93,6 +97,7 @@ class Choices:
         keys = any("+" in key or key.lower() in _PLACES for key in self.chosen.values())
         return bool(
             keys
+            or self.chosen.keys() & NAMEABLE
             or self.reading.get("derive")
             or self.rows.tests
             or self.of(file) is not self.reading
@@ -104,9 +109,15 @@ class Choices:
         self._headings |= dict.fromkeys(filter(None, sheet.headings))
         for name, expression in (sheet.reading.get("derive") or {}).items():
             if found := _cells(sheet, file, name, sql.names_in(expression, "derive")):
-                values = _derived(sheet, file, name, expression, found.cells)
+                cells = found.cells
+                if self.streams:  # Arithmetic would make a code for a missing number look real.
+                    cells = {n: blank_codes(column, expression) for n, column in cells.items()}
+                values = _derived(sheet, file, name, expression, cells)
                 sheet = self._with(sheet, name, values, found.headings, ("derive", expression))
         for name, key in sheet.chosen.items():
+            if name in NAMEABLE:
+                sheet = self._renamed(sheet, key, name)
+                continue
             parts = [part.strip() for part in key.split("+")]
             # A heading that really holds a plus sign wins.
             found = None if key in sheet.headings else _cells(sheet, file, name, parts)
@@ -180,6 +191,14 @@ class Choices:
         self.later |= {name: kept[name] for name in ("payout", "factor", "exclude") if name in kept}
         return kept
 
+    def _renamed(self, sheet: Sheet, key: str, name: str) -> Sheet:
+        """A column under the heading by which its part is known."""
+        if not (heading := find(key, sheet.headings)):
+            return sheet
+        others = [h for h in sheet.headings if h != heading and plain(h) == name]
+        sheet = sheet.without(others) if others else sheet
+        return replace(sheet, headings=[name if h == heading else h for h in sheet.headings])
+
     def _with(
         self, sheet: Sheet, heading: str, cells: pl.Series, parts: list[str], by: tuple[str, str]
     ) -> Sheet:
@@ -234,8 +253,10 @@ def _joined(name: str, parts: dict[str, pl.Series]) -> pl.Series:
     text = pl.DataFrame([*map(without_float_marks, text)])
     cells, mark = pl.all().fill_null(""), " / "
     if len(parts) > 1 and (TYPES.get(name) == TYPES["time"] or name == "available_at"):
-        numbers = all(column.str.contains(r"^[0-9]{1,4}$").all() for column in text)
         weeks = any("week" in plain(heading) for heading in parts)
+        if weeks and "season" in plain(next(iter(parts))):
+            text = text.with_columns(year_in_season(pl.col("0"), pl.col("1")))
+        numbers = all(column.str.contains(r"^[0-9]{1,4}$").all() for column in text)
         cells, mark = (cells.str.zfill(2), "" if weeks else "-") if numbers else (cells, " ")
     filled = pl.any_horizontal(pl.all().is_not_null())
     return text.select(pl.when(filled).then(pl.concat_str(cells, separator=mark))).to_series()

@@ -127,7 +127,8 @@ def _read(
     ):
         return source, []
     try:
-        choices = Choices(reading, log, RowFilter(sql.tests_of(options.get("where")), final=final))
+        tests = RowFilter(sql.tests_of(options.get("where")), final=final)
+        choices = Choices(reading, log, tests, only_streams)
         choices.roles(open_sources(source, lambda _: None))
         excluded = [choices.later.pop("exclude", None), options.get("exclude")]
         log.excluded = [name for each in excluded if each is not None for name in accounts(each)]

@@ -1,7 +1,7 @@
 """--where on a sheet's raw rows, so that those which are not wanted cause no fault."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
@@ -13,6 +13,7 @@ from voxpop.tables import sql
 from voxpop.tables.frames import as_text, tidy
 from voxpop.tables.headings import find, kind_of, name_columns, plain
 from voxpop.tables.schema import OPINIONS, TRADES_ONLY, TYPES
+from voxpop.tables.times import shown_order
 
 _RESULTS = ("outcome", "result", "truth", "actual", "question", "resolution", "answer")
 # Reading may respell or convert these, so their raw cells do not show what a test will see.
@@ -95,7 +96,9 @@ class RowFilter:
         if "question" in named:
             self.thinned.update(_ids(sheet, named).filter(~wanted).unique().drop_nulls())
         self.rows += int((~wanted).sum()) * (not described)
-        return sheet.filter(wanted)
+        # The rows that are left may not show it.
+        order = sheet.reading.get("date_order") or shown_order(sheet.cells)
+        return replace(sheet.filter(wanted), reading=sheet.reading | {"date_order": order})
 
     def check_used(self, headings: list[str]) -> None:
         for test in sorted({*self._kept_tests, *self.tests * self.final} - self.settled):

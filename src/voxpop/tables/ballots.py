@@ -22,14 +22,18 @@ COUNTED = "number of people"
 CAST = r"(?i)^\W*((under|over)[ _-]?voted?|skipped)\W*$"
 MARKER = (
     rf"{CAST}|^\W*(skip|unranked|unmarked|empty|spoil(ed|t)|invalid|exhausted|abstain(ed)?"
-    r"|no[ _]?(vote|choice|pick|selection|preference|answer|ranking)|not ranked|left blank)\W*$"
+    r"|no[ _]?(vote|choice|pick|selection|preference|answer|ranking)|not ranked|left blank"
+    r"|(grand )?totals?)\W*$"
 )
 _BALLOT = ["question", "forecaster", "time"]
 
 
 def count_column(rows: pl.DataFrame, named: Mapping[str, str]) -> str | None:
     """The heading that says how many people a row stands for. An `n` of 1, 2, 3 numbers rows."""
-    heading = qualifier("count", (h for h in rows.columns if h not in named.values()))
+    free = [heading for heading in rows.columns if heading not in named.values()]
+    # Beside numbers, a total is more likely their sum.
+    picks = len(text_columns(rows.head(50))) >= rows.width - 2 if find("total", free) else False
+    heading = qualifier("count", free) or (find("total", free) if picks else None)
     if heading is None or not rows[heading].count() or text_columns(rows[[heading]]):
         return None
     seen = as_text(rows[heading]).unique(maintain_order=True).cast(pl.Int64, strict=False)
@@ -89,7 +93,10 @@ def one_each(
     if kind != "ballots" and COUNTED not in source.used.values():
         return frame
     key = [name for name in _BALLOT if name in frame]
-    columns = [*filter(None, [count_column(frame, {})])]
+    counted = (name for name in frame.columns if source.used.get(name) == COUNTED)
+    columns = [
+        name for name in [next(counted, count_column(frame, {}))] if name and name != "weight"
+    ]
     if "weight" in frame and frame.n_unique(["question", "weight"]) > frame.n_unique("question"):
         columns += ["weight"] * (kind == "ballots")
     # A figure that changes from pick to pick is about the picks, such as their points.

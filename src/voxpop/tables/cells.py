@@ -9,7 +9,13 @@ from voxpop.notes import some, worded
 from voxpop.options import ReadOptions
 from voxpop.tables.ballots import one_each
 from voxpop.tables.diagnostics import PLACE, Log, Source
-from voxpop.tables.entrants import marked_winners, name_marks, parse_ballots, spell_ranks
+from voxpop.tables.entrants import (
+    marked_non_runners,
+    marked_winners,
+    name_marks,
+    parse_ballots,
+    spell_ranks,
+)
 from voxpop.tables.facts import PAYOUT, further, plain_numbers
 from voxpop.tables.frames import as_text
 from voxpop.tables.headings import find, is_typed_ballot, missing_columns, plain
@@ -50,7 +56,7 @@ _RANGES = {
 }
 # Many exchanges do not say who traded.
 _NAMED = OPINIONS.keys() - {"trades"}
-_TOTAL = "(?i)^(grand )?totals?:?$"
+TOTAL = "(?i)^(grand )?totals?:?$"
 _STAGES = {"prematch": "pre-match", "closing": "closing", "close": "closing"}
 
 
@@ -100,6 +106,7 @@ def parse(
     frame = parse_times(
         frame, times, log, reading.get("date_order"), weeks=reading.get("weeks"), source=source
     )
+    frame = marked_non_runners(frame, kind, source)
     frame = spell_ranks(frame, kind) if "rank" in names else frame
     shares_of_one = kind == "prices" and _in_shares_of_one(frame, source)
     percent = [name for name in PRICES if kind == "trades" and _in_percent(frame, name)]
@@ -272,7 +279,7 @@ def _without_total(frame: pl.DataFrame, names: list[str], log: Log) -> pl.DataFr
     """A last row that has only a word such as Total and numbers is not one more question."""
     last = frame.tail(1)
     said = sum(last[name].count() for name in names if not TYPES[name].is_numeric())
-    if said != 1 or frame.height < 3 or not last["question"].str.contains(_TOTAL).any():
+    if said != 1 or frame.height < 3 or not last["question"].str.contains(TOTAL).any():
         return frame
     remedy = "Remove it, or rename the question if it is one."
     log.refuse(last, "This row is a total", remedy, "question")
@@ -312,7 +319,7 @@ def filled(rows: pl.DataFrame, names: Iterable[str], log: Log) -> pl.DataFrame:
     for name in names:
         remedy = "Fill it in, or remove the row if it is a total or a remark."
         if rows[name].dtype == pl.String:
-            total = pl.col(name).str.contains(_TOTAL)
+            total = pl.col(name).str.contains(TOTAL)
             rows = log.reject(rows, total, "This row is a total", "Remove it.", name)
         rows = log.reject(rows, pl.col(name).is_null(), f"The {name} is blank", remedy, name)
     return rows

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from voxpop.tables.diagnostics import PLACE, Log
+from voxpop.tables.diagnostics import PLACE, Log, Source
+from voxpop.tables.facts import further
 from voxpop.tables.frames import MISSING, as_text
 from voxpop.tables.headings import plain
 from voxpop.tables.labels import NO_RESULT, SIDES, VOID
@@ -61,6 +62,21 @@ def with_non_runners(frame: pl.DataFrame, out: pl.Series) -> pl.DataFrame:
     names = _OUTCOME.filter(marked).unique().sort().str.join("|").replace("", None)
     frame = frame.with_columns(__marked__=out)
     return frame.with_columns(names.over("question").alias(NON_RUNNERS)).drop("__marked__")
+
+
+def marked_non_runners(frame: pl.DataFrame, kind: str, source: Source) -> pl.DataFrame:
+    """With the non-runners that a flag or a status of their own names."""
+    for name in further(frame) if kind in ("outcomes", "odds") and "outcome" in frame else ():
+        if plain(name).removeprefix("is") in _WITHDRAWN:
+            out = _words(frame[name]).is_in([*(w for w in SIDES if SIDES[w] == "yes"), *_WITHDRAWN])
+        elif plain(name).endswith(("status", "note", "notes", "comment", "remarks")):
+            out = says_withdrawn(frame[name])
+        else:
+            continue
+        if out.any():
+            source.use(name, "non-runners")
+            frame = with_non_runners(frame, out.fill_null(False))
+    return frame
 
 
 def join_non_runners(questions: pl.DataFrame) -> pl.DataFrame:

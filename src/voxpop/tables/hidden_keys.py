@@ -22,7 +22,18 @@ _SUBJECTS = (
     "store target targettype targetvariable variable indicator metric series agegroup market "
     "markettype product sku ticker symbol"
 )
-_SOURCES = ("model", "type", "source", "method", "version", "variant", "member", "author", "run")
+_SOURCES = (
+    "model",
+    "type",
+    "source",
+    "method",
+    "version",
+    "variant",
+    "member",
+    "author",
+    "run",
+    "book",
+)
 # A sample of the questions shows as much as all of them.
 _SAMPLED, _MOST_PAIRED = 50_000, 12
 # Of the variance within questions, for a column that is not known by its heading.
@@ -100,7 +111,8 @@ def _parting_updates(
     thread = [name for name in key if name != "time"]
     rows = frame.sort("time", PLACE).with_columns(__thread__=pl.struct(thread).hash())
     threads = rows["__thread__"].n_unique()
-    for name in unused if threads < rows.height else ():
+    subjects = [name for name in unused if plain(name) in _SUBJECTS.split()]
+    for name in unused if threads < rows.height else subjects:
         cell = pl.col("cell")
         seen = rows.select(
             "__thread__",
@@ -113,8 +125,13 @@ def _parting_updates(
         seen = seen.drop_nulls(["cell", "said"]).with_columns(last=cell.shift().over("__thread__"))
         changes = seen.filter(cell != pl.col("last"))
         share = changes["__thread__"].n_unique() / threads
-        subject = plain(name) in _SUBJECTS.split()
-        if share >= 0.2 if subject else share >= 0.5 and _alternates(changes) and _explains(seen):
+        if name in subjects and share < 0.2 and kind == "estimates" and _explains(seen):
+            # Each forecaster covers one subject, and their numbers have nothing in common.
+            other = seen.filter(cell != cell.first().over("question"))
+            return [name], int(other[PLACE].sort()[0])
+        if share >= 0.2 and (
+            name in subjects or (share >= 0.5 and _alternates(changes) and _explains(seen))
+        ):
             return [name], int(changes[PLACE].sort()[0])
     return None
 
@@ -166,7 +183,11 @@ def _error(frame: pl.DataFrame, kind: str, names: list[str], place: int, log: Lo
         test=typed(f"{typed(names[0])} = '{cell}'") if names[0].isidentifier() else "SQL",
         **{ours: typed(key) for ours, key in keys.items()},
     )
-    whose = "results" if kind == "outcomes" else f'rows of "{row["forecaster"]}"'
+    whose = "results" if kind == "outcomes" else "rows"
+    own = frame.filter(
+        question=row["question"], **{"forecaster": row["forecaster"]} if whose == "rows" else {}
+    )
+    whose += f' of "{row["forecaster"]}"' if whose == "rows" and own.n_unique(names) > 1 else ""
     rule = (
         f'On question "{row["question"]}", the {whose} differ in {some(names)}, which was not used.'
     )

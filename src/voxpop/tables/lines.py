@@ -1,5 +1,7 @@
 """Betting lines. Over 2.5 goals and over 3 are two markets, though they are on one match."""
 
+import re
+
 import polars as pl
 
 from voxpop.options import ReadOptions
@@ -14,7 +16,7 @@ from voxpop.tables.schema import OPINIONS, Frames
 # While files are read, this column holds a question's id without its line.
 EVENT = "__event__"
 # Each of these could as well be a score, a volume or the gap between bid and ask.
-_VAGUE = ("points", "total", "spread")
+_VAGUE = re.compile("(totals?|points|goals?|runs?|spread)+")
 _LINE, _OUTCOME, _EVENT = pl.col("line"), pl.col("outcome"), pl.col(EVENT)
 
 
@@ -49,7 +51,7 @@ def by_line(
     signed = side & (pl.sum("opposed") >= (side & pl.col("paired")).sum()) & pl.col("opposed").any()
     said = said.with_columns(signed=signed.over("question"))
     sure = total | (pl.col("signed") & (_LINE != 0))
-    if plain(heading) not in _VAGUE:
+    if not _VAGUE.fullmatch(plain(heading)):
         pair = pl.col("paired") & (_OUTCOME.n_unique().over(*book, "text") <= 3)
         sure |= pair | (pl.col("text").n_unique().over(*book, "outcome") > 1)
     sure = sure.filter(pl.col("text").is_not_null())

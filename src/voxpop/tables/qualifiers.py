@@ -1,5 +1,6 @@
 """Headings that change what a row means, such as an order's status or a betting line."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -9,7 +10,11 @@ from voxpop.tables.headings import plain
 class Qualifier(NamedTuple):
     tables: str  # Where it counts; elsewhere it is a further column like any other.
     headings: str  # The first of these that a file has is taken.
+    like: str = "(?!)"  # Failing those, the first whose plain heading fits this pattern.
 
+
+_PERIOD = "(is|was|week|period|month|day|date|data|value|count|flag|report(ing)?)*"
+_PEOPLE = "(vote|voter|ballot|people|person|respondent|response|tally)s?"
 
 QUALIFIERS = {
     # Only an order that was filled is a trade.
@@ -17,8 +22,15 @@ QUALIFIERS = {
         "trades",
         "status order_status trade_status fill_status execution_status tx_status "
         "transaction_status state order_state success successful is_filled executed",
+        "(order|fill|execution|tx|transaction)(result|state)|execution",
     ),
-    "cancelled": Qualifier("trades", "cancelled canceled is_cancelled is_canceled failed is_error"),
+    "cancelled": Qualifier(
+        "trades",
+        "cancelled canceled is_error",
+        "(is|was|order|trade)*(cancell?ed|void(ed)?|rejected|failed|reverted|busted)(flag)?",
+    ),
+    # Its rows may be updates of one order.
+    "order": Qualifier("trades", "order_id order_no order_number order_hash client_order_id"),
     "filled shares": Qualifier(
         "trades",
         "filled filled_shares filled_size filled_quantity filled_qty fill_count size_matched "
@@ -65,6 +77,7 @@ QUALIFIERS = {
     "line": Qualifier(
         "odds prices forecasts",
         "point line handicap hcap spread point_spread total_line goal_line points total strike",
+        "(ou|overunder|ah|asian|handicap|hcp|totals?|points?|goals?|runs?|puck|spread|line){1,3}",
     ),
     # A row stands for this many people.
     "count": Qualifier(
@@ -72,6 +85,7 @@ QUALIFIERS = {
         "count votes voters ballots n freq frequency number_of_votes num_votes n_votes vote_count "
         "number_of_voters num_voters n_voters number_of_ballots num_ballots ballot_count "
         "respondents multiplicity",
+        f"(total|number|num|no|n)?(of)?{_PEOPLE}(count|cast|total)?",
     ),
     # Below zero, the item was returned.
     "quantity": Qualifier(
@@ -80,16 +94,38 @@ QUALIFIERS = {
         "order_quantity order_qty item_quantity item_qty pieces number",
     ),
     # The period is not over, so its figure is not yet the whole.
-    "partial": Qualifier("streams", "is_partial partial incomplete is_incomplete partial_week"),
-    "complete": Qualifier("streams", "is_complete complete complete_week"),
+    "partial": Qualifier(
+        "streams", "partial", f"{_PERIOD}(partial|incomplete|suppressed|masked|redacted){_PERIOD}"
+    ),
+    "complete": Qualifier("streams", "complete", f"{_PERIOD}(complete|full){_PERIOD}"),
+    "days": Qualifier(
+        "streams", "n_days num_days", "days(reported|reporting|covered|observed|inweek|withdata)"
+    ),
     # When a value, or its revision, came out.
     "issue": Qualifier(
-        "streams", "issue issued issued_at issue_week report_date reported_at reported_on version"
+        "streams",
+        "issue issued issued_at issue_week report_date reported_at reported_on version",
+        "(date|week|data|first)?(of)?(issued?|publish(ed)?|publication|pub|released?|vintage|asof)"
+        "(date|week|time|day|on|at)?",
     ),
 }
+# With --column, any heading can play one of these parts.
+NAMEABLE = (
+    "status",
+    "cancelled",
+    "filled",
+    "line",
+    "count",
+    "quantity",
+    "partial",
+    "complete",
+    "issue",
+)
 
 
 def qualifier(role: str, headings: Iterable[str]) -> str | None:
     """The heading that plays this part, if any. Whoever honours it tells `Source.use`."""
     free = {plain(heading): heading for heading in [*headings][::-1]}
-    return next(filter(None, (free.get(plain(w)) for w in QUALIFIERS[role].headings.split())), None)
+    _, words, like = QUALIFIERS[role]
+    alike = [word for word in free if re.fullmatch(like, word)][::-1]
+    return next(filter(None, (free.get(plain(word)) for word in (*words.split(), *alike))), None)

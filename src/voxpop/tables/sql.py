@@ -12,11 +12,13 @@ from voxpop.options import ReadOptions
 from voxpop.tables.diagnostics import PLACE, Log, Source
 from voxpop.tables.frames import tidy
 from voxpop.tables.headings import find
+from voxpop.tables.labels import SIDES
 from voxpop.tables.numbers import read_numbers, text_columns
 from voxpop.tables.times import holds_dates, parse_times
 
 _RESULT = "__result__"
-_WORDS = re.compile(r"""'[^']*'|"[^"]*"|[()]|\w+""")
+_QUOTED = "'[^']*'|\"[^\"]*\""
+_WORDS = re.compile(rf"{_QUOTED}|[()]|\w+")
 _OPENS, _CLOSES = ("(", "CASE"), (")", "END")
 _MOST_TRIED = 64
 # Polars' time grows with the cube of a chain's length, and a long enough one overflows its stack.
@@ -59,7 +61,7 @@ def names_in(sql: str, option: str = "where") -> list[str]:
 
 def _refuse_long(sql: str, option: str) -> None:
     # The signs of the numbers in a list join nothing.
-    bare = re.sub(r"""'[^']*'|"[^"]*"|,\s*-""", "", sql)
+    bare = re.sub(rf"{_QUOTED}|,\s*-", "", sql)
     if (terms := len(_JOINS.findall(bare)) + 1) > _MOST_TERMS:
         rule = "`--{option}` has {terms:,} terms, and the limit is {most}."
         raise InputError(
@@ -87,10 +89,13 @@ def evaluated(
     Text is taken as the numbers or dates that it spells, unless the expression treats it as text.
     """
     text = tidy(pl.DataFrame({str(i): column for i, column in enumerate(cells.values())}))
-    forms = [_forms(column, reading) for column in text]
-    if re.search(r"(?i)\|\||concat", sql):
+    bare = re.sub(_QUOTED, "", sql)
+    forms = [_forms(column, bare, reading) for column in text]
+    if re.search(r"(?i)\|\||concat", bare):
         # Joined as text, 07 and 1 Mar 2024 keep their spelling.
         forms = [each if each[0].cast(pl.String).equals(each[-1]) else each[::-1] for each in forms]
+    else:
+        sql = _with_standard_dates(sql, text, reading)
     problems = []
     for chosen in islice(product(*forms), _MOST_TRIED):
         columns = dict(zip(cells, chosen, strict=True))
@@ -102,22 +107,46 @@ def evaluated(
     raise _unusable(option, sql, problems[0])
 
 
-def _forms(column: pl.Series, reading: ReadOptions) -> list[pl.Series]:
+def _as_times(column: pl.Series, reading: ReadOptions) -> pl.Series:
+    log = Log()
+    rows = column.to_frame("cell").with_columns(log.places(Source(""), column.is_null()))
+    return parse_times(rows, ["cell"], log, reading.get("date_order"))["cell"]
+
+
+def _with_standard_dates(sql: str, cells: pl.DataFrame, reading: ReadOptions) -> str:
+    """A date such as '3/20/2024' is read as the cells are. As text, it would sort wrongly."""
+    for quoted in {
+        *re.findall("'(?![0-9]{4}-)[^'%]*[0-9][^'%]*'", " ".join(re.findall(_QUOTED, sql)))
+    }:
+        written = pl.Series([quoted[1:-1]])
+        if holds_dates(written) and (dated := [*filter(holds_dates, cells)]):
+            beside = [column.unique() for column in dated if column.dtype == pl.String]
+            try:
+                time = _as_times(pl.concat([written, *beside]), reading)[0]
+            except InputError as error:
+                if re.search("(?i)<(?!>)|(?<!<)>|between", sql):
+                    raise InputError(
+                        f"Cannot compare with {quoted}. {error.rule}", error.remedy
+                    ) from None
+            else:
+                sql = sql.replace(quoted, f"'{time:%Y-%m-%d %H:%M:%S}'")
+    return sql
+
+
+def _forms(column: pl.Series, sql: str, reading: ReadOptions) -> list[pl.Series]:
     """What a column could be taken as, the likeliest first."""
     if column.dtype != pl.String:
         return [column]
     if holds_dates(column):
-        log = Log()
-        rows = column.to_frame("cell").with_columns(log.places(Source(""), column.is_null()))
         try:
-            return [parse_times(rows, ["cell"], log, reading.get("date_order"))["cell"], column]
+            return [_as_times(column, reading), column]
         except InputError:
             return [column]
     if text_columns(column.to_frame()):
-        flags = column.str.to_lowercase().replace_strict(
-            {"true": True, "false": False}, default=None
-        )
-        return [column, *[flags] * (flags.count() == column.count())]
+        truths = {word: side == "yes" for word, side in SIDES.items()}
+        flags = column.str.to_lowercase().replace_strict(truths, default=None)
+        forms = [column, *[flags] * (flags.count() == column.count())]
+        return forms[::-1] if re.search(r"(?i)(=|>|\bis|\bnot)\s*(true|false)\b", sql) else forms
     read = read_numbers(column, reading.get("decimal"))
     # 1,234 could be either of two numbers, and a long id is none.
     exact = not read["unclear"].any() and not (read["number"].abs() > 2**53).any()
@@ -126,6 +155,13 @@ def _forms(column: pl.Series, reading: ReadOptions) -> list[pl.Series]:
         if exact and (read["number"] % 1 == 0).all()
         else read["number"]
     )
+    # Outside arithmetic, 007 is a name.
+    if (
+        exact
+        and not re.search("(?i)[-+*/<>|]|concat", sql)
+        and column.str.contains("^0[0-9]").any()
+    ):
+        return [column, number]
     return [number, column] if exact else [column]
 
 

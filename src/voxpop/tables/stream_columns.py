@@ -23,6 +23,7 @@ _NOT_OVER = {
     "partial": ("true", "t", "yes", "y", "1", "x", "*"),
     "complete": ("false", "f", "no", "n", "0"),
 }
+MARKS = ("issue", "days", *_NOT_OVER)
 
 
 def qualified(
@@ -43,6 +44,16 @@ def qualified(
         said = 'left out {n:row} that "{heading}" marks as partial.'
         log.tally("left out", said, partial.sum(), source.name, heading=heading)
         rows = rows.filter(~partial).drop(heading)
+    if days := named.pop("days", None):
+        covered = read_numbers(rows[days], None)["number"]
+        # Only where nearly every period is a whole week or month.
+        whole = 7 if (covered <= 7).all() else 28
+        short = (covered < whole).fill_null(False)
+        if (covered <= 31).all() and 4 * short.sum() <= rows.height:
+            source.use(days, "the days that a period covers")
+            said = 'left out {n:row} that "{heading}" marks as partial.'
+            log.tally("left out", said, short.sum(), source.name, heading=days)
+            rows = rows.filter(~short).drop(days)
     chosen = "available_at" in (reading.get("columns") or {})
     if "issue" in named and (chosen or not _holds_times(rows[named["issue"]])):
         del named["issue"]

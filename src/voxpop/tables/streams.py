@@ -19,7 +19,7 @@ from voxpop.tables.numbers import parse_numbers, text_columns
 from voxpop.tables.qualifiers import qualifier
 from voxpop.tables.repeats import has_repeats, later_rows
 from voxpop.tables.schema import TIME
-from voxpop.tables.stream_columns import counts_along, numbered_groups, qualified
+from voxpop.tables.stream_columns import MARKS, counts_along, numbered_groups, qualified
 from voxpop.tables.suppressed import unmarked, without_codes, without_marks
 from voxpop.tables.times import holds_dates, parse_times
 from voxpop.tables.weeks import (
@@ -104,7 +104,7 @@ def name_streams(headings: Sequence[str], chosen: Mapping[str, str]) -> dict[str
     named = name_by_words(headings, chosen, _WORDS)
     long = {"stream", "value"} <= set(named)
     free = [heading for heading in headings if heading not in named.values()]
-    named |= {role: h for role in ("issue", "partial", "complete") if (h := qualifier(role, free))}
+    named |= {role: h for role in MARKS if (h := qualifier(role, free))}
     return {name: found for name, found in named.items() if long or name not in ("stream", "value")}
 
 
@@ -151,6 +151,10 @@ def parse_streams(
     if "stream" not in named:
         cells = _stacked(cells, rest.drop(unused))
     names = set(cells["stream"].drop_nulls().unique()) if "stream" in cells else set()
+    if log.excluded and (its := [name for name in ("stream", "region") if name in cells]):
+        unwanted = cells.select(pl.any_horizontal(pl.col(its).is_in(log.excluded))).to_series()
+        log.tally("left out", "Left out {n:value} by --exclude.", unwanted.sum())
+        cells, names = cells.filter(~unwanted.fill_null(False)), names - {*log.excluded}
     cells = without_marks(cells, log)
     cells = parse_numbers(cells, "value", log, reading.get("decimal"), wary).drop_nulls("value")
     absent = {name: pl.lit(None, dtype) for name, dtype in SCHEMA.items() if name not in cells}

@@ -36,11 +36,15 @@ def without_marks(cells: pl.DataFrame, log: Log) -> pl.DataFrame:
 
 def without_codes(cells: pl.DataFrame, log: Log) -> pl.DataFrame:
     """Without the rows whose `value` is a code such as -999 that the rest of its series belies."""
+    return _without(cells, coded, log) if (coded := _are_codes(cells)).any() else cells
+
+
+def _are_codes(cells: pl.DataFrame) -> pl.Series:
     value, series = pl.col("value"), ["stream", "region"]
     suspect = value.is_in(_CODES)
     streams = cells.select(pl.col("stream").filter(suspect).unique()).to_series()
     if streams.is_empty():
-        return cells
+        return pl.repeat(False, cells.height, eager=True)
     rows = cells.select(*series, "time", "available_at", "value").with_row_index()
     rows = rows.filter(pl.col("stream").is_in(streams.implode())).sort("time", "available_at")
     real = pl.when(~suspect).then(value)
@@ -66,7 +70,17 @@ def without_codes(cells: pl.DataFrame, log: Log) -> pl.DataFrame:
         .then(~value.is_between(low, "high") & (jumps | cut_off))
     )
     found = rows.filter(suspect & coded)["index"].implode()
-    return _without(cells, pl.int_range(cells.height, eager=True).is_in(found), log)
+    return pl.int_range(cells.height, eager=True).is_in(found)
+
+
+def blank_codes(column: pl.Series, sql: str) -> pl.Series:
+    """A stream's raw cells, blank where `without_codes` finds a code that `sql` does not name."""
+    value = as_text(column).cast(pl.Float64, strict=False)
+    cells = pl.DataFrame({"value": value}).with_row_index("time")
+    cells = cells.with_columns(stream=0, region=0, available_at=0)
+    coded = _are_codes(cells)
+    named = [code for code in value.filter(coded).unique() if f"{abs(code):.10g}" in sql]
+    return column.set(coded & ~value.is_in(named), None) if coded.any() else column
 
 
 def _without(cells: pl.DataFrame, hidden: pl.Series, log: Log) -> pl.DataFrame:

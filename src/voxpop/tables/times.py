@@ -109,6 +109,15 @@ def holds_dates(column: pl.Series, unix: bool = False) -> bool:
     return 2 * (~_written_times(likely, None, None)["bad"]).sum() > len(cells)
 
 
+def shown_order(cells: pl.DataFrame) -> str | None:
+    """Whether days or months come first, if the dates among these cells show it."""
+    start = "^ *[0-9]{1,2}(-[0-9]{1,2}-[0-9]{4}|/[0-9]{1,2}/[0-9])"
+    dated = [c for c in cells.select(pl.col(pl.String)) if c.head(50).str.contains(start).any()]
+    dates = pl.concat([pl.Series(dtype=pl.String), *dated]).unique().drop_nulls()
+    bad = {o: _written_times(dates, o, None)["bad"].sum() for o in ("dmy", "mdy") if dated}
+    return min(bad, key=bad.__getitem__) if len({*bad.values()}) == 2 else None
+
+
 def _day_end(name: str, time: pl.Expr, whole_day: pl.Expr) -> pl.Expr:
     # A result or a figure is known for certain only when its day is over.
     return pl.when(whole_day).then(time + DAY_END).otherwise(time) if name in KNOWN_AT else time

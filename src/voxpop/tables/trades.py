@@ -8,7 +8,7 @@ from operator import or_
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.notes import some, worded
+from voxpop.notes import some, typed, worded
 from voxpop.options import ReadOptions
 from voxpop.tables.diagnostics import Log, Source
 from voxpop.tables.frames import MISSING, as_text
@@ -28,6 +28,10 @@ _WORDS = {
 _MEANING = {word: meaning for meaning, words in _WORDS.items() for word in words.split()}
 # Headings that say what a row is, so that a strange word under one is a kind.
 _LOOSE = ("type", "action", "direction", "side", "buysell", "event", "activity", "operation")
+_TAKEN = re.compile(
+    "(bet|taker|contract|token|share)?(side|direction|position|bet|pick|choice|token|type|yesno)(on)?"
+)
+_STOPPED = r"(?i)^(order[ _-]?)?(cancel(l?ed|lation)?|rejected|failed|expired|unfilled|reverted)$"
 _NAMES = ("question", "forecaster", "outcome", "counterparty")
 _WAY = "(?:buy|bought|purchase|sell|sold|sale)"
 # Kinds that take shares out of a position, with or without a sign.
@@ -54,6 +58,7 @@ _UNITS = {
     "fee rate in basis points": "bp|basis",
     "": r".?usd|dollar|eur|gbp|mana|[$€£]",
 }
+_IN_DOLLARS = "fee in dollars"
 _OF_ORDER, _OF_MARKET = "the status of each order", "the state of the market"
 
 
@@ -64,7 +69,7 @@ def parse_trades(
 
     The prices named in `percent` were written as 45%, and are shares of the payout already.
     """
-    frame = _sides_as_outcomes(frame, source)
+    frame = _sides_as_outcomes(_with_side(frame, source), source)
     kind, told = pl.lit(None, pl.String), []
     for name in frame.columns:
         text = _telling(frame[name])
@@ -116,6 +121,21 @@ def parse_trades(
         )
     payout = reading.get("payout")
     frame = _in_payouts(frame.drop("side", strict=False), source, log, payout, percent)
+    if (
+        (frame["fee"] <= 0).all()
+        and frame["fee"].sum()
+        and "fee" not in (reading.get("columns") or {})
+    ):
+        raise InputError(
+            "No fee is above 0, so these may be charges written as outflows, or rebates.",
+            worded(
+                "For charges add `--derive {charges}`, and for rebates `--column {rebates}`.",
+                charges=typed(f'{source.headings["fee"]}=-"{source.headings["fee"]}"'),
+                rebates=typed(f"fee={source.headings['fee']}"),
+            ),
+            file=source.name,
+            column=source.headings["fee"],
+        )
     return _whole_fees(to_own_side(frame, source, log, reading), source, log, payout)
 
 
@@ -186,18 +206,36 @@ def _telling(column: pl.Series) -> pl.Series | None:
         return text if ways.any() or all(map(_meaning, cells)) else None
     # Under any other heading, a passing mention in a title or a comment is not enough.
     sales = cells.str.contains("^([a-z]+[ _-])?(sell|sold|sale)([ _-][a-z]+)?$")
-    return text if sales.any() or (len(cells) == 2 and set(cells) == {"b", "s"}) else None
+    pair = len(cells) == 2 and set(cells) in ({"b", "s"}, {"long", "short"})
+    return text if sales.any() or pair else None
+
+
+def _with_side(frame: pl.DataFrame, source: Source) -> pl.DataFrame:
+    """A flag such as is_buy as the words buy and sell."""
+    for name in frame.columns:
+        if (way := re.fullmatch(f"is({_WAY})(side|order)?", plain(name))) and _is_sided(
+            frame[name]
+        ):
+            sold = _MEANING[way[1]] == "sell"
+            words = {c: "sell" if (side == "yes") == sold else "buy" for c, side in SIDES.items()}
+            frame = frame.with_columns(as_text(frame[name]).str.to_lowercase().replace(words))
+    return frame
+
+
+def _is_sided(column: pl.Series) -> bool:
+    cells = as_text(column).unique().drop_nulls()
+    return len(cells) > 0 and bool(cells.str.to_lowercase().is_in(SIDES).all())
 
 
 def _sides_as_outcomes(frame: pl.DataFrame, source: Source) -> pl.DataFrame:
     """Some exchanges call yes and no the sides."""
-    if "side" not in frame or "outcome" in source.headings:
-        return frame
-    sides = as_text(frame["side"])
-    if not sides.unique().drop_nulls().str.to_lowercase().is_in(SIDES).all():
-        return frame
-    source.headings["outcome"] = source.headings.pop("side")
-    return frame.with_columns(outcome=sides).drop("side")
+    for name in frame.columns if "outcome" not in source.headings else ():
+        # Under another heading, 1 and 0 may be a size or a sign.
+        fits = name == "side" or (_TAKEN.fullmatch(plain(name)) and text_columns(frame[[name]]))
+        if fits and _is_sided(frame[name]):
+            source.headings["outcome"] = source.headings.pop(name, name)
+            return frame.with_columns(outcome=as_text(frame[name])).drop(name)
+    return frame
 
 
 def _in_payouts(
@@ -229,7 +267,7 @@ def _whole_fees(
     role = used if (used := source.used.get(heading, "")) in _FEES else next(roles, "")
     fee = pl.col("fee")
     # A payout of 100 is a dollar in cents.
-    dollars = payout == 100 and re.search(r"\$|usd|dollar", heading.lower())
+    dollars = payout == 100 and re.search(r"\$|usd|dollar", f"{heading} {used}".lower())
     unit = 1 if dollars or "price_cents" in source.headings else payout or 1
     units = {"in cents": 100 * (1 if payout == 100 else unit), "rate": 1, "in percent": 100}
     units["in basis points"] = 10_000
@@ -257,6 +295,8 @@ def as_filled(
         kinds = [as_text(rows[h]) for h in rows.columns if plain(h).endswith((*_LOOSE, "kind"))]
         paid = reduce(or_, (kind.str.contains(_ACCOUNT) for kind in kinds), pl.Series([False]))
         rows = _without(rows, ids.is_null() & paid.fill_null(False), "on no market", log)
+    if (size := qualifier("filled shares", free)) and rows[size].dtype == pl.String:
+        rows = rows.with_columns(pl.col(size).str.replace(r" ?(/|of) ?[0-9,.]+$", ""))  # 40/100
     written = rows
 
     def numbers(heading: str) -> pl.Series:
@@ -268,6 +308,8 @@ def as_filled(
             source.use(fee, "fee rate in percent")
         elif unit := qualifier("unit of the fee", free):
             _name_unit(rows[unit], fee, source)
+        elif rows[fee].dtype == pl.String and rows[fee].str.contains("$", literal=True).any():
+            source.use(fee, source.used.get(fee) or _IN_DOLLARS)
         twins = (h for h in free if h != fee and plain(h) == plain(fee).replace("taker", "maker"))
         if maker := next(twins, None):
             source.use(maker, "fee")
@@ -311,10 +353,19 @@ def _filled(
         reduce(or_, (column.eq_missing(status) for column in said), pl.Series([False]))
         for status in ("failed", "unfilled", "partly filled")
     )
+    # The same words may stand where the kind of each row does.
+    for heading in (h for h in rows.columns if plain(h).endswith((*_LOOSE, "kind"))):
+        if rows[heading].dtype == pl.String and heading != named["question"]:
+            words = rows[heading].unique()
+            words = words.filter(words.str.contains(_STOPPED)).implode()
+            failed = failed | rows[heading].is_in(words).fill_null(False)
     if size and not text_columns(rows.select(size)):
         source.use(size, "filled shares")
         got, ordered = numbers(size).abs(), numbers(named["shares"])
         got = got * ordered.abs() / 100 if as_text(rows[size]).str.ends_with("%").any() else got
+        if order := qualifier("order", free):
+            got = _since_last_update(got, ordered.abs(), rows[order], rows[named["question"]])
+            source.use(order, "the order")
         shares = (-got).zip_with((ordered < 0).fill_null(False), got).fill_null(ordered)
         rows = rows.with_columns(shares.alias(named["shares"]))
         unfilled = ((got == 0) | unfilled & got.is_null()).fill_null(False)
@@ -331,6 +382,15 @@ def _filled(
         "leave out the status with --ignore.",
     )
     return _without(rows, failed | unfilled, "whose order failed or was not filled", log)
+
+
+def _since_last_update(got: pl.Series, ordered: pl.Series, *order: pl.Series) -> pl.Series:
+    """Fills that add up to more than their order are running totals."""
+    rows = pl.DataFrame({"got": got, "size": ordered, "id": order[0], "question": order[1]})
+    filled, key = pl.col("got"), ["id", "question"]
+    running = (filled.sum() > pl.max("size") + 1e-9).over(key) & pl.col("id").is_not_null()
+    step = filled.diff().fill_null(filled).over(key, order_by="got")
+    return rows.select(pl.when(running).then(step).otherwise(filled)).to_series()
 
 
 def _statuses(column: pl.Series, source: Source) -> pl.Series:

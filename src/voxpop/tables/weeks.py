@@ -144,6 +144,17 @@ def parse_weeks(rows: pl.DataFrame, log: Log) -> pl.DataFrame:
     return rows.with_columns(time=code).drop("year", "week")
 
 
+def year_in_season(season: pl.Expr, week: pl.Expr) -> pl.Expr:
+    """The year of a week in a season such as 2023-24, or in one whose weeks start again at 1."""
+    number = week.cast(pl.Int64, strict=False)
+    restarts = (number.diff() < -20).any().over(season)
+    # A season of two years that shows only one of them is taken to begin in July.
+    first = pl.when(restarts).then(number.first().over(season)).otherwise(27)
+    later = (restarts | season.str.contains("^[0-9]{4}[-/\u2013][0-9]")) & (number < first)
+    year = season.str.extract("^([0-9]{4})").cast(pl.Int64) + later
+    return year.cast(pl.String).fill_null(season)
+
+
 def on_same_weeks(frame: pl.DataFrame, log: Log) -> pl.DataFrame:
     """Weekly sources that are dated in different ways, all dated in one."""
     if frame.select(SOURCE.n_unique()).item() < 2:

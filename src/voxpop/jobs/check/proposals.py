@@ -23,6 +23,7 @@ from voxpop.readers.sheet import Sheet
 from voxpop.tables import Data
 from voxpop.tables.diagnostics import Log
 from voxpop.tables.frames import as_text, is_frame
+from voxpop.tables.headings import plain
 from voxpop.tables.hidden_keys import names_a_source
 from voxpop.tables.numbers import read_numbers, text_columns
 from voxpop.tables.schema import OPINIONS
@@ -31,6 +32,7 @@ _MOST_ROWS, _MOST_COLUMNS, _WIDEST_KEY = 50_000, 12, 3
 _MOST_TRIES, _MOST_FILES = 3, 10
 _CHANCE, _ODDS = "(?i)prob|chance|likel|pred|^p(_|$)", "(?i)odds|price|(?<![a-z])b?sp$"
 _ESTIMATE, _TRUTH = "(?i)predict|estimat|forecast", "(?i)observ|actual|truth|true|reali[sz]ed"
+_EVENT_ID = "(game|fixture|contest|bout|fight)(id|key)"
 _RESULT = "(?i)outcome|result|won|winner|actual|happened"
 
 
@@ -87,10 +89,16 @@ def _for_sheet(sheet: Sheet) -> dict[str, Any]:
     rows, named = pl.DataFrame([*map(as_text, rows)]), named_columns(sheet)
     texts = text_columns(rows)
     numbers = {h: read_numbers(rows[h], None)["number"] for h in rows.columns if h not in texts}
+    price = numbers.get(named.get("price", ""))
+    if price is not None and (price > 1).all() and (price % 1 != 0).any():
+        del named["price"]  # As likely odds.
     found = _measures(numbers, named)
     named |= found
     if "odds" in found:  # A race's number or name is seldom its id.
         named = {name: h for name, h in named.items() if name != "question" or name in sheet.chosen}
+    ids = [h for h in rows.columns if re.fullmatch(_EVENT_ID, plain(h))]
+    if "question" not in named and ids:
+        named["question"] = found["question"] = ids[0]
     if (kind := next((name for name in OPINIONS.values() if name in named), None)) is None:
         return {}
     whole = [
@@ -138,6 +146,7 @@ def _for_sheet(sheet: Sheet) -> dict[str, Any]:
         found["forecaster"] = "+".join(["file"] * blank + sources)
         key = [heading for heading in key if heading not in sources]
     if key:
+        found.pop("question", None)
         found = {"question": "+".join([*filter(None, [named.get("question")]), *key])} | found
     return {"columns": found} if found else {}
 

@@ -126,7 +126,7 @@ def _arbitrage(study: Study, options: Options) -> pl.DataFrame:
     selection = Selection.of(study.data, checked(options))
     rows = (study.data.prices or Prices.trusted()).table
     return price_sums(
-        selection.apply(rows),
+        selection.apply(rows) if len(rows) else rows,
         selection.record,
         usual_payout(rows, options.get("payout") or study.data.options.get("payout")),
         selection.stale,

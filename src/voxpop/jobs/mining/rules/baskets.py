@@ -19,11 +19,12 @@ from voxpop.readers.basket_tables import (
     from_matrix,
     from_rows,
 )
-from voxpop.readers.baskets import FLAGS, Baskets, from_column, places_in
+from voxpop.readers.baskets import FLAGS, Baskets, from_column, places_in, split_cells
 from voxpop.readers.choices import Choices
 from voxpop.readers.columns import checked_rows
 from voxpop.readers.reading import accounts
 from voxpop.tables import sql
+from voxpop.tables.cells import TOTAL
 from voxpop.tables.diagnostics import PLACE, Log
 from voxpop.tables.events import SCHEMA, name_events
 from voxpop.tables.frames import as_text
@@ -92,6 +93,9 @@ def _from_table(
 ) -> Baskets:
     if len({frozenset(table.columns) for table in tables}) > 1:
         raise InputError("These tables have different columns.", "Give only those of the baskets.")
+    totals = [as_text(table[-1:, 0]).str.contains(TOTAL).any() for table in tables]
+    notes.tally("left out", "Left out {n:row} of totals.", sum(totals))
+    tables = [t.head(-1) if total else t for t, total in zip(tables, totals, strict=True)]
     rows = pl.concat(tables, how="diagonal_relaxed")
     if where := options.get("where"):
         rows = rows.filter(sql.matches(rows, where))
@@ -126,6 +130,8 @@ def _from_columns(
         order = order if column_for("item", item, rows.columns) else None  # A cart may be for sale.
     basket = order or named.get("player")
     item = column_for("item", item, rows.columns) or named.get("event")
+    if item and rows[item].dtype == pl.String and (not basket or rows[basket].is_unique().all()):
+        rows = rows.with_columns(split_cells(rows[item]))
     lists = [column.name for column in rows if column.dtype == pl.List]
     if item in lists or (item is None and len(lists) == 1):
         return from_column(rows[item or lists[0]]), [basket, item or lists[0]]
