@@ -43,7 +43,7 @@ def bet(
     ] = None,
     cap: Annotated[
         float | None,
-        option("X", "The most on one question, as a share of the bankroll (default 0.02)."),
+        option("X", "The largest share of the bankroll on a question or group (default 0.02)."),
     ] = None,
     commission: Annotated[
         list[str] | None,
@@ -60,5 +60,5 @@ def bet(
 ) -> None:
     """Find the best odds and the stakes, or backtest them. Promises no profit.
 
-    Further tables: prices; summary, bets, doubling with --backtest.
+    Further tables: prices; summary, bets, bookmakers, seasons, checks, doubling with --backtest.
     """

@@ -228,6 +228,28 @@ def test_a_price_that_was_replaced_or_came_later_is_not_on_offer():
     assert bet(garbled, probabilities=own).table["odds"].item() == 1.9
 
 
+@pytest.mark.parametrize("backtest", [False, True])
+def test_a_stale_price_is_not_taken_unless_allowed(backtest):
+    books = [odds(old=[2.1, 1.75]), odds(on=3, new=[2.0, 1.8])]
+    source = books + [results(m=("home", 3))] * backtest
+    for stale, taken in ((None, "new"), ("7d", "old")):
+        result = bet(source, probabilities=mine([0.6, 0.4]), backtest=backtest, stale=stale)
+        assert (result.bets if backtest else result.table)["bookmaker"].item() == taken
+        assert said(result, "quoted over a day before") == (stale is None)
+
+
+def test_stale_prices_do_not_make_a_fresh_one_look_generous():
+    books = [odds(a=USUAL, b=USUAL, c=USUAL, d=USUAL), odds(on=3, moved=[2.45, 3.3, 2.9])]
+    assert bet(books).table.is_empty() and len(bet(books, stale="7d").table)
+
+
+def test_prices_go_stale_by_the_time_of_the_bet():
+    book, own = odds(one=[2.0, 1.8]), mine([0.6, 0.4])
+    assert [len(bet(book, probabilities=own, as_of=day(n)).table) for n in (1, 2)] == [1, 0]
+    with pytest.raises(InputError, match="--stale 7d"):
+        bet([book, results(m=("home", 9))], probabilities=own, backtest=True, lead="1d")
+
+
 def test_a_backtest_uses_only_probabilities_dated_by_the_bet():
     source = [odds(on=1, one=[2.0, 1.8]), results(m=("draw", 1))]
     hindsight = mine([0.1, 0.9], on=1.5)
@@ -282,6 +304,11 @@ def test_undated_questions_are_staked_one_at_a_time_and_the_output_says_so():
     assert "order of their ids" in result.html()
 
 
+def test_the_verdict_says_that_an_undated_pool_was_cross_validated(biased):
+    undated = [biased["odds"].drop("time"), biased["outcomes"].select("question", "outcome")]
+    assert said(bet(undated, backtest=True), "when cross-validated. With")
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_fair_odds_with_a_margin_show_no_edge(seed):
     result = bet(list(league(seed=seed).values()), backtest=True)
@@ -293,7 +320,8 @@ def test_fair_odds_with_a_margin_show_no_edge(seed):
 def test_a_planted_bias_is_found(seed):
     result = bet(list(league(seed=seed, bias=0.2).values()), backtest=True)
     kelly = result.summary.row(0, named=True)
-    assert said(result, "shows an edge") and kelly["closing_line_value_low"] > 0
+    assert said(result, 'an edge only with one bookmaker, "sim-book-1"')
+    assert kelly["closing_line_value_low"] > 0
     assert result.doubling.filter(pl.col("low") > 0.005)["bookmaker"].to_list() == ["sim-book-1"]
 
 
@@ -305,7 +333,7 @@ def test_ruling_out_the_winner_is_an_infinitely_bad_doubling_rate():
 
 def test_the_pages_draw(biased):
     assert bet(list(biased.values())).html().count("<img") == 1
-    assert bet(list(biased.values()), backtest=True).html().count("<img") == 5
+    assert bet(list(biased.values()), backtest=True).html().count("<img") == 6
 
 
 def test_the_mistyped_draw_at_mainz_is_neither_bet_on_nor_bet_against(real_data):

@@ -1,53 +1,124 @@
 """What a ledger shows, and how much of that could be luck."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import polars as pl
+import scipy
 
 from voxpop.evaluation.intervals import Means, means
 from voxpop.jobs.bet.ledger import Ledger
 from voxpop.jobs.bet.stakes import Offers
 from voxpop.kernels import ragged
-from voxpop.kernels.arrays import FloatArray, IntArray, compiled
-from voxpop.timeline.panel import Panel
+from voxpop.kernels.arrays import BoolArray, FloatArray, IntArray, compiled
+from voxpop.timeline.panel import DAY, NEVER, Panel
 
 # Returns are too skewed for an interval from fewer questions than this.
 LEAST_QUESTIONS = 20
 LEAST_REPLAYS, MOST_REPLAYS, MOST_DRAWS = 999, 9999, 10_000_000
+RETURN = ("return", "return_low", "return_high")
+TOTALS = {"bets": pl.Int64, "staked": pl.Float64, "profit": pl.Float64}
+_NORMAL = 1.959964
+
+Figures = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Bets:
+    """Settled bets, in the order of their questions."""
+
+    panel: Panel
+    slot: IntArray
+    stake: FloatArray
+    odds: FloatArray  # After commission and deductions.
+    won: FloatArray  # The share that is paid at its odds, and NaN if the bet is void.
+
+    @classmethod
+    def of(cls, paid: Offers, won: FloatArray, slot: IntArray, stake: FloatArray) -> Self:
+        return cls(paid.panel, slot, stake, paid.net[slot], won[slot])
+
+    def where(self, wanted: BoolArray | IntArray) -> "Bets":
+        slot, stake = self.slot[wanted], self.stake[wanted]
+        return Bets(self.panel, slot, stake, self.odds[wanted], self.won[wanted])
+
+    @property
+    def question(self) -> IntArray:
+        return self.panel.slot_question[self.slot]
+
+    @property
+    def gain(self) -> FloatArray:
+        """For each unit staked."""
+        return np.nan_to_num(self.won * self.odds - 1)
+
+    def figures(self) -> Figures:
+        """The totals, and the return with its interval. Void bets do not count in the return."""
+        live = self.where(~np.isnan(self.won))
+        found = _with_interval(live.per_unit(live.gain))
+        if not np.isnan(found[1]):
+            # A sample with no long shot that won, or no favourite that lost, hides its own spread.
+            low, high = _wilson(found[0], *live.spread())
+            found = found[0], min(found[1], low), max(found[2], high)
+        totals = len(self.slot), self.stake.sum(), float(self.stake @ self.gain)
+        return dict(zip((*RETURN, *TOTALS), (*found, *totals), strict=True))
+
+    def per_unit(self, value: FloatArray) -> Means | None:
+        """The mean of a value of each bet, weighted by stake, where any is known."""
+        known = ~np.isnan(value)
+        if not known.any():
+            return None
+        questions, owner = np.unique(self.question[known], return_inverse=True)
+        stake, size = self.stake[known], len(questions)
+        staked = replace(self.panel.take(questions), weight=ragged.totals(owner, stake, size))
+        return means(staked, ragged.averages(owner, value[known], size, stake))
+
+    def related(self) -> list[IntArray]:
+        """Labels by which the questions may share their luck: their group, and their last day."""
+        questions = np.unique(self.question)
+        group, close = self.panel.cluster[questions], self.panel.close[questions]
+        day = np.where(close == NEVER, NEVER - group, close // DAY)
+        labels = [np.unique(each, return_inverse=True)[1] for each in (group, day)]
+        return [each for each in labels if each.max(initial=0) + 1 < len(each)]
+
+    def spread(self) -> tuple[float, float]:
+        """A and B, such that the return has variance uA − u²B if each bet wins with chance u/odds.
+
+        Both are raised by the design effect of related questions. That is measured about a profit
+        of zero, so that a group which lost every bet still counts as having moved together.
+        """
+        share, starts = self.stake / self.stake.sum(), ragged.runs(self.question)[:-1]
+        profit = np.add.reduceat(share * self.gain, starts)
+        together = [np.square(np.bincount(label, profit)).sum() for label in self.related()]
+        effect = max([profit @ profit, *together]) / (profit @ profit) if profit.any() else 1.0
+        asked = np.add.reduceat(share, starts)
+        return effect * (share**2 @ self.odds), effect * (asked @ asked)
 
 
 def summary(
-    offers: Offers, won: FloatArray, closing: FloatArray, ledgers: dict[str, Ledger], seed: int
+    paid: Offers, won: FloatArray, closing: FloatArray, ledgers: dict[str, Ledger], seed: int
 ) -> pl.DataFrame:
     """A row for each strategy. Returns and values are for each unit staked, void bets aside."""
     rows = []
     for name, ledger in ledgers.items():
-        live = ~np.isnan(won[ledger.slot])
-        slot, stake = ledger.slot[live], ledger.stake[live]
-        question, net = offers.panel.slot_question[slot], offers.net[slot]
-        returned = _per_unit(offers.panel, question, stake, ledger.gain[live])
-        value = _per_unit(offers.panel, question, stake, net * closing[slot] - 1)
-        chance = luck(question, ledger.share[live], net, ledger.gain[live], seed)
-        if len(np.unique(offers.panel.cluster[question])) < returned.questions[0]:
-            # Related questions win and lose together, which independent draws would not show.
-            tail = np.nan_to_num(returned.p_values()[0], nan=1) / 2
-            chance = max(chance, tail if returned.mean[0] > 0 else 1 - tail)
+        bets = Bets.of(paid, won, ledger.slot, ledger.stake)
+        figures, settled = bets.figures(), ~np.isnan(bets.won)
+        live = bets.where(settled)
+        value = live.per_unit(live.odds * closing[live.slot] - 1)
+        chance = luck(live.question, ledger.share[settled], live.odds, live.gain, seed)
+        if live.related():
+            chance = np.maximum(chance, _luck_if_related(live))
         rows.append(
-            pl.select(
-                pl.lit(name).alias("strategy"),
-                pl.lit(ledger.bankroll[-1]).alias("bankroll"),
-                *_with_interval(returned, "return"),
-                *_with_interval(value, "closing_line_value"),
-                luck=pl.lit(chance, pl.Float64).fill_nan(None),
-                drawdown=ledger.drawdown.max(),
-                bets=pl.lit(len(ledger.slot), pl.Int64),
-                staked=ledger.stake.sum(),
-                profit=ledger.profit.sum(),
-                closed_questions=value.questions,
-            )
+            {"strategy": name, "bankroll": ledger.bankroll[-1]}
+            | {key: figures[key] for key in RETURN}
+            | {
+                f"closing_line_value{end}": figure
+                for end, figure in zip(("", "_low", "_high"), _with_interval(value), strict=True)
+            }
+            | {"luck": chance, "drawdown": ledger.drawdown.max()}
+            | {key: figures[key] for key in TOTALS}
+            | {"closed_questions": int(value.questions[0]) if value else 0}
         )
-    return pl.concat(rows)
+    return pl.DataFrame(rows).fill_nan(None)
 
 
 def luck(
@@ -81,14 +152,24 @@ def _redrawn(
     return paid
 
 
-def _per_unit(panel: Panel, question: IntArray, stake: FloatArray, value: FloatArray) -> Means:
-    known = ~np.isnan(value)
-    question, stake, value = question[known], stake[known], value[known]
-    staked = replace(panel, weight=ragged.totals(question, stake, len(panel)))
-    return means(staked, ragged.averages(question, value, len(panel), stake))
+def _luck_if_related(bets: Bets) -> float:
+    """Related questions win and lose together, which independent draws would not show."""
+    found, (a, b) = bets.per_unit(bets.gain), bets.spread()
+    assert found is not None
+    tail = found.p_values()[0] / 2
+    normal = scipy.special.ndtr(-found.mean[0] / np.sqrt(max(a - b, 1e-18)))
+    return float(np.maximum(normal, tail if found.mean[0] > 0 else 1 - tail))
 
 
-def _with_interval(found: Means, name: str) -> pl.DataFrame:
-    if found.questions[0] < LEAST_QUESTIONS:
-        found = replace(found, error=np.array([np.nan]))
-    return found.to_frame(name, f"{name}_", least=-1)
+def _wilson(mean: float, a: float, b: float) -> tuple[float, float]:
+    """The returns that lie within 1.96 of their own standard deviations of the one observed."""
+    paid, a, b = 1 + mean, _NORMAL**2 * a, _NORMAL**2 * b
+    reach = np.sqrt(max(paid * (a - paid * b) + a**2 / 4, 0))
+    return (paid + a / 2 - reach) / (1 + b) - 1, (paid + a / 2 + reach) / (1 + b) - 1
+
+
+def _with_interval(found: Means | None) -> tuple[float, float, float]:
+    if found is None or found.questions[0] < LEAST_QUESTIONS:
+        return found.mean[0] if found else np.nan, np.nan, np.nan
+    low, high = found.interval(least=-1)
+    return found.mean[0], low[0], high[0]

@@ -8,7 +8,7 @@ import polars as pl
 
 from voxpop.errors import InputError
 from voxpop.jobs.bet.prices import located, withdrawn
-from voxpop.jobs.bet.stakes import Bettor, Offers, kelly_shares, rival_picks
+from voxpop.jobs.bet.stakes import Bettor, Offers, capped_by_group, kelly_shares, rival_picks
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import BoolArray, FloatArray, IntArray, compiled
 from voxpop.notes import Notes
@@ -87,7 +87,7 @@ def after_withdrawals(offers: Offers) -> Offers:
 
 @dataclass(frozen=True)
 class Calendar:
-    """When each question is staked and settled. With no dates, each has a day to itself."""
+    """When each question is staked and settled. With no dates, each group takes its turn."""
 
     days: IntArray | None  # The start of each day on which something is settled.
     batches: IntArray  # Starts of the runs of questions that are staked at one moment.
@@ -96,10 +96,10 @@ class Calendar:
 
     @classmethod
     def of(cls, panel: Panel) -> Self:
-        """For questions in the order of their decision times."""
+        """For questions in the order of their decision times, or else of their groups."""
         if panel.decided_at[0] == ALWAYS:
-            turn = np.arange(len(panel))
-            return cls(None, np.arange(len(panel) + 1), turn, turn)
+            groups = ragged.runs(panel.cluster)
+            return cls(None, groups, groups[ragged.owners(groups)], np.arange(len(panel)))
         end = np.where(panel.resolved_at == NEVER, panel.close, panel.resolved_at)
         end = np.where(end == NEVER, panel.decided_at, np.maximum(end, panel.decided_at))
         days, settled = np.unique(end // DAY, return_inverse=True)
@@ -112,7 +112,10 @@ class Calendar:
 
 @dataclass(frozen=True)
 class Ledger:
-    """One strategy's bets, in the order in which they were placed."""
+    """One strategy's bets, in the order in which they were placed.
+
+    A rival's bets are all here at its flat stake, even those made after its money ran out.
+    """
 
     slot: IntArray
     share: FloatArray  # What the strategy asked for, before any result.
@@ -131,32 +134,46 @@ def play(
     offers: Offers, won: FloatArray, calendar: Calendar, bettor: Bettor, seed: int, notes: Notes
 ) -> dict[str, Ledger]:
     """Kelly's ledger, and then those of its rivals."""
-    payoff = np.where(np.isnan(won), 1.0, won * after_withdrawals(offers).net)
-    batch = ragged.owners(calendar.batches)
-
-    def ledger(slot: IntArray, share: FloatArray, compound: bool) -> Ledger:
-        question = offers.panel.slot_question[slot]
-        starts, day = ragged.runs(batch[question]), calendar.settled[question]
-        placed = calendar.placed[question]
-        stake = _stakes(starts, placed, day, share, payoff[slot], len(calendar), compound)
-        if not (stake < MOST_GROWTH).all():
-            raise InputError(
-                f"The bankroll grew more than {MOST_GROWTH:g} times, which no real edge gives.",
-                "Check that the probabilities were made without knowing the results.",
-            )
-        made = stake > 0
-        slot, stake, day = slot[made], stake[made] * bettor.bankroll, day[made]
-        gain = payoff[slot] - 1
-        profit = ragged.totals(day, stake * gain, len(calendar)).cumsum()
-        bankroll = np.maximum(bettor.bankroll + profit, 0)
-        peak = np.maximum(np.maximum.accumulate(bankroll), bettor.bankroll)
-        return Ledger(slot, share[made], stake, gain, day, bankroll, 1 - bankroll / peak)
-
-    shares = kelly_shares(offers, calendar.batches, bettor, notes)
-    return {"kelly": ledger(np.flatnonzero(shares), shares[shares > 0], True)} | {
-        name: ledger(slots, np.full(len(slots), FLAT_SHARE), False)
-        for name, slots in rival_picks(offers, seed).items()
+    return {"kelly": play_kelly(offers, won, calendar, bettor, notes)} | {
+        name: _ledger(offers, won, calendar, bettor, slot, np.full(len(slot), FLAT_SHARE), False)
+        for name, slot in rival_picks(offers, seed).items()
     }
+
+
+def play_kelly(
+    offers: Offers, won: FloatArray, calendar: Calendar, bettor: Bettor, notes: Notes
+) -> Ledger:
+    shares = kelly_shares(offers, calendar.batches, bettor, notes)
+    freed = np.searchsorted(calendar.placed[calendar.batches[:-1]], calendar.settled, "right")
+    batch = ragged.owners(calendar.batches)
+    shares = capped_by_group(offers.panel, shares, bettor.cap, batch, freed)
+    return _ledger(offers, won, calendar, bettor, np.flatnonzero(shares), shares[shares > 0], True)
+
+
+def _ledger(
+    offers: Offers,
+    won: FloatArray,
+    calendar: Calendar,
+    bettor: Bettor,
+    slot: IntArray,
+    share: FloatArray,
+    compound: bool,
+) -> Ledger:
+    payoff = np.nan_to_num(won[slot] * after_withdrawals(offers).net[slot], nan=1)
+    question = offers.panel.slot_question[slot]
+    starts, day = ragged.runs(ragged.owners(calendar.batches)[question]), calendar.settled[question]
+    stake = _stakes(starts, calendar.placed[question], day, share, payoff, len(calendar), compound)
+    if not (stake < MOST_GROWTH).all():
+        raise InputError(
+            f"The bankroll grew more than {MOST_GROWTH:g} times, which no real edge gives.",
+            "Check that the probabilities were made without knowing the results.",
+        )
+    profit = ragged.totals(day, stake * bettor.bankroll * (payoff - 1), len(calendar)).cumsum()
+    bankroll = np.maximum(bettor.bankroll + profit, 0)
+    peak = np.maximum(np.maximum.accumulate(bankroll), bettor.bankroll)
+    stake = (stake if compound else share) * bettor.bankroll
+    made, fall = stake > 0, 1 - bankroll / peak
+    return Ledger(slot[made], share[made], stake[made], payoff[made] - 1, day[made], bankroll, fall)
 
 
 def history(panel: Panel, calendar: Calendar, ledgers: dict[str, Ledger]) -> pl.DataFrame:

@@ -1,15 +1,15 @@
 """Bets and their backtest, in words and on a page."""
 
-from datetime import timedelta
-
 import numpy as np
 import polars as pl
 
 from voxpop.display import charts
 from voxpop.display.charts import Spec
 from voxpop.display.sections import CHARTED_ROWS, Section
+from voxpop.jobs.bet.breakdown import Breakdown
 from voxpop.jobs.bet.ledger import FLAT_SHARE
 from voxpop.jobs.bet.stakes import Bettor
+from voxpop.jobs.bet.verdict import sources
 from voxpop.notes import Note, Notes, count, some
 
 WARNING = Note(
@@ -24,13 +24,20 @@ UNDATED_PROBABILITIES = Note(
 )
 UNDATED = Note(
     "caution",
-    "The questions have no dates, so they are staked one at a time in the order of their ids. The "
-    "bankroll and its drawdown depend on that order, which may not be the real one.",
+    "The questions have no dates, so they are staked in the order of their ids, one question or "
+    "group at a time. The bankroll and its drawdown depend on that order, which may not be the "
+    "real one.",
 )
 STRATEGIES = (
-    f"The rivals stake {FLAT_SHARE:.1%} of the first bankroll on each bet, while money lasts. Flat "
-    "backs a question's best edge, random backs any outcome of the same questions, and Kaunitz "
-    "backs a price that is well above the bookmakers' mean."
+    f"The rivals stake {FLAT_SHARE:.1%} of the first bankroll on each bet. Flat backs a question's "
+    "best edge, random backs any outcome of the same questions, and Kaunitz backs a price that is "
+    "well above the bookmakers' mean. A rival's bankroll stops when its money runs out, but its "
+    "other figures count all its bets."
+)
+CHECKS = (
+    "The first check runs the backtest again with no account at the most profitable bookmaker, "
+    "which may limit a winner. The second pays the same bets at the next best price, as if the "
+    "best had gone. Among many bookmakers or seasons, some will stand out by luck."
 )
 COLUMNS = (
     "Return is profit for each unit staked. Closing-line value is the return to expect if "
@@ -48,8 +55,8 @@ def terms(bettor: Bettor, names: pl.Series) -> Note:
     )
     return Note(
         "method",
-        "Stakes are {fraction:g} of Kelly's, with at most {cap:g}% of the bankroll on a question. "
-        "Commission on winnings: {commission}.",
+        "Stakes are {fraction:g} of Kelly's, with at most {cap:g}% of the bankroll on a question "
+        "or group. Commission on winnings: {commission}.",
         fraction=bettor.fraction,
         cap=100 * bettor.cap,
         commission=charged or "none",
@@ -99,46 +106,7 @@ def caveats(bets: pl.DataFrame, dated: bool) -> list[Note]:
         found.add(
             "method", "Returned the stake of {n:bet} on void questions or non-runners.", n=void
         )
-    if stale := len(bets.filter(pl.col("time") - pl.col("quoted_at") > timedelta(days=1))):
-        found.add(
-            "caution",
-            "Took {n:price} quoted over a day before the bet, which may have gone by then. "
-            "--stale leaves old prices out.",
-            n=stale,
-        )
     return found
-
-
-def verdict(summary: pl.DataFrame, bankroll: float, questions: int) -> list[Note]:
-    kelly, *rivals = summary.iter_rows(named=True)
-    if kelly["return"] is None:
-        return [
-            Note(
-                "finding",
-                "No edge was found: Kelly had no bet to settle on {n:question}.",
-                n=questions,
-            )
-        ]
-    clear = (kelly["return_low"] or 0) > 0 and kelly["luck"] < 0.025
-    finding = "The record shows an edge at the listed prices" if clear else "No edge was shown"
-    said = (
-        "{finding}. With {bets:bet} among {n:question}, Kelly took {start:,.2f} to "
-        "{bankroll:,.2f}, and fell {drawdown:.0%} at worst. Its return was {gain}, and luck alone "
-        "does as well {luck:.{digits}%} of the time."
-    )
-    facts = kelly | {"gain": _percent(kelly, "return"), "digits": 1 + (kelly["luck"] < 0.001)}
-    found = Notes([Note("finding", said, finding=finding, n=questions, start=bankroll, **facts)])
-    if kelly["closing_line_value"] is None:
-        found.add("finding", "There are no later, closing odds to give a closing-line value.")
-    else:
-        found.add(
-            "finding",
-            "Its closing-line value was {value}, on the {n:question} with closing odds.",
-            value=_percent(kelly, "closing_line_value"),
-            n=kelly["closed_questions"],
-        )
-    ends = ", ".join(f"{rival['strategy']} {rival['bankroll']:,.2f}" for rival in rivals)
-    return [*found, Note("finding", "Final bankrolls at flat stakes: {ends}.", ends=ends)]
 
 
 def upcoming(bets: pl.DataFrame, prices: pl.DataFrame, text: list[Note]) -> list[Section]:
@@ -160,16 +128,13 @@ def backtest(
     history: pl.DataFrame,
     summary: pl.DataFrame,
     bets: pl.DataFrame,
+    parts: Breakdown,
     doubling: pl.DataFrame,
     text: list[Note],
     bankroll: float,
 ) -> list[Section]:
-    def percents(name: str, title: str) -> Spec:
-        figures = summary.select("strategy", pl.col(name, f"{name}_low", f"{name}_high") * 100)
-        return charts.intervals(figures, title, "% of stakes, 95% interval")
-
     measures = {"return": "Return", "closing_line_value": "Closing-line value"}
-    compared = [percents(*pair) for pair in measures.items() if summary[pair[0]].count()]
+    compared = [_percents(summary, *pair) for pair in measures.items() if summary[pair[0]].count()]
     busiest = doubling.sort("questions", descending=True, maintain_order=True).drop("method")
     rates = charts.intervals(
         busiest.head(CHARTED_ROWS).drop("questions"),
@@ -183,6 +148,7 @@ def backtest(
     return [
         Section("", [WARNING]),
         Section("The bankroll", text, _paths(history, summary["strategy"].to_list(), bankroll)),
+        *([_sources(parts)] if len(parts.bookmakers) else []),
         Section(
             "Kelly and its rivals",
             [STRATEGIES, COLUMNS],
@@ -192,6 +158,29 @@ def backtest(
         ),
         Section("Against the bookmakers", [about], [rates], folded=[("The figures", busiest)]),
     ]
+
+
+def _sources(parts: Breakdown) -> Section:
+    busiest = parts.bookmakers.top_k(CHARTED_ROWS, by=["staked", "bookmaker"])
+    shown = {
+        "bookmaker": busiest.sort("profit", "bookmaker", descending=True),
+        "season": parts.seasons.tail(2 * CHARTED_ROWS),
+    }
+    drawn = [
+        charts.intervals(table.select(name, "profit"), f"Profit by {name}", "money")
+        for name, table in shown.items()
+        if len(table) > 1
+    ]
+    tables = [("Profit by bookmaker", parts.bookmakers), ("Profit by season", parts.seasons)]
+    folded = [(caption, table) for caption, table in tables if len(table)]
+    return Section(
+        "What the result rests on", [*sources(parts), CHECKS], drawn, parts.checks, folded
+    )
+
+
+def _percents(summary: pl.DataFrame, name: str, title: str) -> Spec:
+    figures = summary.select("strategy", pl.col(name, f"{name}_low", f"{name}_high") * 100)
+    return charts.intervals(figures, title, "% of stakes, 95% interval")
 
 
 def _paths(history: pl.DataFrame, strategies: list[str], bankroll: float) -> list[Spec]:
@@ -217,11 +206,3 @@ def _paths(history: pl.DataFrame, strategies: list[str], bankroll: float) -> lis
         x = {"field": "time", "type": "quantitative", "title": "questions, in order of id"}
         chart["layer"][0]["encoding"]["x"] = x
     return drawn
-
-
-def _percent(row: dict[str, float | None], name: str) -> str:
-    low, high = row[f"{name}_low"], row[f"{name}_high"]
-    reach = "too few bets for an interval"
-    if low is not None:
-        reach = f"95% interval {low:+.1%} to {high:+.1%}"
-    return f"{row[name]:+.1%} ({reach})"

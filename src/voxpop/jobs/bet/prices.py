@@ -1,6 +1,7 @@
-"""The prices on offer, those too odd to believe, and a bettor's own probabilities for them."""
+"""The prices on offer, those too old or odd to believe, and a bettor's own probabilities."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,7 @@ from voxpop.kernels.odds import usual_booksum
 from voxpop.notes import Notes, some, worded
 from voxpop.tables.qualifiers import qualifier
 from voxpop.tables.schema import NON_RUNNERS
-from voxpop.timeline.panel import ALWAYS, Panel, to_micros
+from voxpop.timeline.panel import ALWAYS, DAY, Panel, to_micros
 
 # An exchange's prices are set one by one, so its margin falls on either side of zero.
 LEAST_MARGIN, NO_MARGIN = -0.12, (-0.03, 0.01)
@@ -52,6 +53,23 @@ def on_offer(crowd: Panel, quotes: pl.DataFrame, at: IntArray) -> Panel:
     cells = np.full(len(crowd.cells), np.nan)
     cells[(crowd.cell_starts[book] + slot - crowd.slots[asked])[stands]] = odds[stands]
     return replace(crowd, cells=cells)
+
+
+def fresh(crowd: Panel, at: IntArray, stale: timedelta | None, notes: Notes) -> BoolArray:
+    """Marks the books that are recent enough, at a time for each question, or have no time.
+
+    An old price has probably gone, and in a pool it would make the newer ones look generous.
+    """
+    limit = DAY if stale is None else stale // timedelta(microseconds=1)
+    old = (crowd.time != ALWAYS) & (crowd.time < at[crowd.forecast_question] - limit)
+    notes.tally(
+        "unused",
+        "Neither bet on nor pooled {n:book} quoted over {limit} before the bet. If prices stand "
+        "for longer, say how long, as with `--stale 7d`.",
+        old.sum(),
+        limit="a day" if stale is None else f"{limit / DAY:g} days",
+    )
+    return np.asarray(~old)
 
 
 def believable(crowd: Panel, prices: Panel, own: FloatArray | None, notes: Notes) -> BoolArray:

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -123,6 +124,14 @@ def best_offers(prices: Panel, probability: FloatArray, bettor: Bettor) -> Offer
     return Offers(prices, probability, prices.cell_forecast[cell], odds, best, mean_odds)
 
 
+def second_best(offers: Offers, bettor: Bettor) -> Offers:
+    """The best price at any other of the bettor's bookmakers, which may be as good."""
+    panel = offers.panel
+    taken = panel.cell_forecast == offers.book[panel.cell_slot]
+    rest = replace(panel, cells=np.where(taken, np.nan, panel.cells))
+    return replace(best_offers(rest, offers.probability, bettor), panel=panel)
+
+
 def kelly_shares(offers: Offers, batches: IntArray, bettor: Bettor, notes: Notes) -> FloatArray:
     """Each slot's share of the free money. The questions of a batch are staked at one moment.
 
@@ -147,6 +156,31 @@ def kelly_shares(offers: Offers, batches: IntArray, bettor: Bettor, notes: Notes
     # The solver stops a hair short of the cap, and 20 should not read as 19.9999999975.
     shares = np.floor(shares * 1e9 + 0.1) / 1e9
     return np.where(shares < LEAST_SHARE, 0.0, bettor.fraction * shares)
+
+
+def capped_by_group(
+    panel: Panel, shares: FloatArray, cap: float, batch: IntArray, freed: IntArray
+) -> FloatArray:
+    """The shares, scaled down so that no group has more than `cap` at stake at once.
+
+    Each question is staked in its `batch`, and its money is back by the batch `freed`. A bet
+    that has been placed cannot be cut, so later ones get what room is left.
+    """
+    asked = panel.sum_by_question(shares)
+    # Most groups could take all their bets at once.
+    most = cap * (1 + 1e-9)
+    over = np.flatnonzero((np.bincount(panel.cluster, asked)[panel.cluster] > most) & (asked > 0))
+    over = over[np.argsort(panel.cluster[over], kind="stable")]
+    scale, group = np.ones(len(panel)), -1
+    for start, end in pairwise(ragged.runs(panel.cluster[over], batch[over])):
+        new = over[start:end]
+        if panel.cluster[new[0]] != group:
+            group, held = panel.cluster[new[0]], new[:0]
+        held = held[freed[held] > batch[new[0]]]
+        room = cap - asked[held] @ scale[held]
+        scale[new] = min(1.0, room / asked[new].sum()) if room > LEAST_SHARE * cap else 0.0
+        held = np.append(held, new[scale[new] > 0])
+    return shares * scale[panel.slot_question]
 
 
 def rival_picks(offers: Offers, seed: int) -> dict[str, IntArray]:

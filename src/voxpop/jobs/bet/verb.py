@@ -13,9 +13,11 @@ from voxpop.errors import InputError
 from voxpop.evaluation.doubling_rate import doubling_rates
 from voxpop.extraction.odds import STAGES, at_stage, from_odds
 from voxpop.jobs.bet import evidence, ledger, page, prices, stakes
+from voxpop.jobs.bet.breakdown import Breakdown
 from voxpop.jobs.bet.ledger import Irregular
 from voxpop.jobs.bet.own import Own
 from voxpop.jobs.bet.stakes import BANKROLL, CAP, FRACTION, Bettor
+from voxpop.jobs.bet.verdict import sources, verdict
 from voxpop.jobs.forecast.backtest import replay
 from voxpop.jobs.forecast.forecast import Model, learn, with_model
 from voxpop.kernels import ragged
@@ -26,6 +28,7 @@ from voxpop.pipeline.result import Result, finished
 from voxpop.pipeline.study import Study
 from voxpop.tables import Questions
 from voxpop.timeline.panel import ALWAYS, DAY, NEVER, Panel, to_datetimes, to_micros
+from voxpop.timeline.splits import is_dated
 
 OWN = "own"
 
@@ -46,14 +49,15 @@ def bet(
 ) -> Result:
     """Bets on the open questions: `question, outcome, bookmaker, odds, probability, stake, edge`.
 
-    Stakes are a `fraction` of Kelly's, with at most `cap` of the bankroll on a question, at the
-    best price among `bookmakers`. Probabilities are those of the pool `method`, of a saved
-    `model`, or your own: a table, or a column or formula of the odds' files, such as "1 / rated".
-    `commission` is one rate, or rates by bookmaker; known exchanges pay 5% unless told. No rows
-    means no bet. Part: `prices`, for every outcome.
+    Stakes are a `fraction` of Kelly's, with at most `cap` of the bankroll on a question or a
+    group, at the best price among `bookmakers`. Prices over a day old are not used, unless `stale`
+    allows them. Probabilities are those of the pool `method`, of a saved `model`, or your own: a
+    table, or a column or formula of the odds' files, such as "1 / rated". `commission` is one
+    rate, or rates by bookmaker; known exchanges pay 5% unless told. No rows means no bet. Part:
+    `prices`, for every outcome.
 
     `backtest` gives the bankroll's history on the resolved questions instead. Parts: `summary`,
-    `bets` and `doubling`.
+    `bets`, `bookmakers`, `seasons`, `checks` and `doubling`.
     """
     if sum(given is not None for given in (probabilities, method, model)) > 1:
         raise InputError(
@@ -98,7 +102,7 @@ def bet(
 
 @dataclass(frozen=True)
 class _Market:
-    study: Study  # Without the books that look mistyped.
+    study: Study  # Without the books that are stale or look mistyped.
     prices: Panel
     own: FloatArray | None  # The bettor's probability for each slot.
     files: tuple[str, ...]
@@ -131,7 +135,18 @@ class _Market:
         notes.tally("left out", "Left out {n:question} with several winners.", several.sum())
         crowd, offered = crowd.where(~several), offered.where(~several)
         own = None if own is None else own[~several[study.standing.slot_question]]
-        kept = prices.believable(crowd, offered, own, notes)
+        bet_at = crowd.decided_at
+        if not backtest:
+            now, last = _now(study), np.maximum.reduceat(crowd.time, crowd.forecasts[:-1])
+            bet_at = np.where(crowd.resolved | (crowd.close <= now), bet_at, np.maximum(last, now))
+        kept = prices.fresh(crowd, bet_at, study.selection.stale, notes)
+        if backtest and not kept.any():
+            raise InputError(
+                "Every price was quoted over a day before its bet, and may have gone by then.",
+                worded("If prices stand for longer, say how long, as with `--stale 7d`."),
+            )
+        offered = replace(offered, cells=np.where(kept[crowd.cell_forecast], offered.cells, np.nan))
+        kept &= prices.believable(crowd, offered, own, notes)
         if own is not None:
             own = own[np.isin(crowd.slot_question, crowd.forecast_question[kept])]
         return cls(study.with_standing(crowd.keep(kept)), offered.keep(kept), own, files)
@@ -148,10 +163,7 @@ class _Market:
 
 
 def _upcoming(market: _Market, bettor: Bettor, pool: Model | str) -> Result:
-    study, crowd = market.study, market.study.standing
-    # Without --as-of, the data shows that the day of its last result has come.
-    ended = crowd.close[crowd.resolved & (crowd.close != NEVER)]
-    now = _as_of(study, int(ended.max(initial=ALWAYS)) // DAY * DAY)
+    study, crowd, now = market.study, market.study.standing, _now(market.study)
     wanted = ~crowd.resolved & study.shown(crowd)
     study.notes.tally(
         "left out",
@@ -176,6 +188,8 @@ def _upcoming(market: _Market, bettor: Bettor, pool: Model | str) -> Result:
     offers = stakes.best_offers(market.prices.where(wanted), probability, bettor)
     panel, slots = offers.panel, np.flatnonzero(~np.isnan(offers.net))
     shares = stakes.kelly_shares(offers, np.array([0, len(panel)]), bettor, study.notes)
+    batch = np.zeros(len(panel), np.int64)
+    shares = stakes.capped_by_group(panel, shares, bettor.cap, batch, batch + 1)
     every = offers.to_frame(slots, bettor.bankroll * shares[slots]).with_columns(
         closed_at=to_datetimes(panel.close[panel.slot_question[slots]])
     )
@@ -198,10 +212,11 @@ def _backtest(
     wanted = market.believed(study.scorable(crowd))
     if market.own is None:
         ((name, pool),) = replay(study, method).pools.items()
+        proviso = "" if is_dated(crowd.where(crowd.resolved)) else " when cross-validated"
         probability = np.zeros(len(crowd.label))
         probability[wanted[crowd.slot_question]] = pool.cells
     else:
-        name, probability = OWN, market.own
+        name, probability, proviso = OWN, market.own, ""
     order = _in_order(crowd, wanted, notes)
     probability, crowd = probability[ragged.members(crowd.slots, order)], crowd.take(order)
 
@@ -219,30 +234,34 @@ def _backtest(
         len(np.unique(crowd.slot_question[paid.net < offers.net])),
     )
     summary = evidence.summary(paid, won, line, ledgers, seed)
+    kelly = ledgers["kelly"]
+    parts = Breakdown.of(offers, won, calendar, bettor, kelly)
     progress.say("Working")
     doubling = doubling_rates(crowd, {name: crowd.as_forecaster(name, probability)})
-    kelly = ledgers["kelly"]
     bets = offers.to_frame(kelly.slot, kelly.stake).with_columns(
         time=to_datetimes(crowd.decided_at[crowd.slot_question[kelly.slot]]),
         won=pl.Series(won[kelly.slot]).fill_nan(None),
         profit=kelly.profit,
         closing_line_value=pl.Series((paid.net * line - 1)[kelly.slot]).fill_nan(None),
     )
-    verdict = page.verdict(summary, bettor.bankroll, len(crowd))
-    notes.extend([*page.caveats(bets, calendar.days is not None), *verdict, page.WARNING])
+    found, origin = verdict(summary, parts, bettor.bankroll, len(crowd), proviso), sources(parts)
+    notes.extend([*page.caveats(bets, calendar.days is not None), *found, *origin, page.WARNING])
     return finished(
         study,
         "Betting backtest",
         table,
-        lambda: page.backtest(table, summary, bets, doubling, verdict, bettor.bankroll),
+        lambda: page.backtest(table, summary, bets, parts, doubling, found, bettor.bankroll),
         summary=summary,
         bets=bets,
+        bookmakers=parts.bookmakers,
+        seasons=parts.seasons,
+        checks=parts.checks,
         doubling=doubling,
     )
 
 
 def _in_order(crowd: Panel, wanted: BoolArray, notes: Notes) -> IntArray:
-    """The questions to bet on, by the time of the bet, or by id where none has a time."""
+    """The questions to bet on, by the time of the bet, or by group and id where none has a time."""
     if not wanted.any():
         raise InputError(
             "No resolved question has a probability of yours that is dated by its bet.",
@@ -253,7 +272,8 @@ def _in_order(crowd: Panel, wanted: BoolArray, notes: Notes) -> IntArray:
         notes.add("left out", "Left out {n:question} with no time among dated ones.", n=number)
         wanted = wanted & ~timeless
     questions = np.flatnonzero(wanted)
-    return questions[np.argsort(crowd.decided_at[questions], kind="stable")]
+    turn = crowd.cluster if timeless[questions].any() else crowd.decided_at
+    return questions[np.argsort(turn[questions], kind="stable")]
 
 
 def _closing_line(
@@ -266,6 +286,13 @@ def _closing_line(
     except InputError as error:
         study.notes.add("caution", "Could not use the closing odds. {error}", error=error)
     return np.full(len(crowd.label), np.nan)
+
+
+def _now(study: Study) -> int:
+    """Without --as-of, the data shows that the day of its last result has come."""
+    crowd = study.standing
+    ended = crowd.close[crowd.resolved & (crowd.close != NEVER)]
+    return _as_of(study, int(ended.max(initial=ALWAYS)) // DAY * DAY)
 
 
 def _as_of(study: Study, otherwise: int) -> int:
