@@ -67,6 +67,9 @@ def football() -> None:
     ]
     sharpest = methods.doubling.filter(bookmaker="PS")
     show("The strategies", result.summary)
+    show("Kelly's two checks", result.checks)
+    show("Kelly by bookmaker", result.bookmakers)
+    show("Kelly by season", result.seasons)
     show("The methods", methods.table[columns], 5)
     show("Their doubling rate against Pinnacle", sharpest, 5)
 

@@ -140,11 +140,17 @@ def separate_stakes(probability: FloatArray, odds: FloatArray, starts: IntArray)
 
 
 def joint_stakes(
-    probability: FloatArray, odds: FloatArray, starts: IntArray, batches: IntArray, cap: float
+    probability: FloatArray,
+    odds: FloatArray,
+    starts: IntArray,
+    batches: IntArray,
+    cap: float,
+    groups: IntArray | None = None,
 ) -> FloatArray:
     """Stakes for batches of independent markets that share a bankroll, with at most `cap` on each.
 
-    Batch b is the markets batches[b]:batches[b + 1].
+    Batch b is the markets batches[b]:batches[b + 1]. Those of a batch that have the same number
+    in `groups` share one cap.
     """
     stakes = separate_stakes(probability, odds, starts)
     # Company and caps only raise the bar, so what is not backed alone is not backed at all.
@@ -159,9 +165,11 @@ def joint_stakes(
     while True:
         chosen = rank < tried
         bets, edges = backed[chosen], np.searchsorted(market[chosen], batches)
-        joint = np.zeros(len(stakes))
+        group = market[chosen] if groups is None else groups[market[chosen]]
+        key = ragged.owners(edges) * (group.max(initial=0) + 1) + group
+        group, joint = np.unique(key, return_inverse=True)[1], np.zeros(len(stakes))
         joint[bets] = _batches(
-            probability[bets], odds[bets], market[chosen], stakes[bets], edges, cap
+            probability[bets], odds[bets], market[chosen], group, stakes[bets], edges, cap
         )
         if chosen.all() or not joint[backed[rank == tried - 1]].any():
             return joint
@@ -170,7 +178,13 @@ def joint_stakes(
 
 @compiled
 def _batches(
-    p: FloatArray, odds: FloatArray, market: IntArray, s: FloatArray, edges: IntArray, cap: float
+    p: FloatArray,
+    odds: FloatArray,
+    market: IntArray,
+    group: IntArray,
+    s: FloatArray,
+    edges: IntArray,
+    cap: float,
 ) -> FloatArray:
     for batch in range(len(edges) - 1):
         a, b = edges[batch], edges[batch + 1]
@@ -181,7 +195,7 @@ def _batches(
             owner = np.zeros(b - a, np.int64)
             for i in range(1, b - a):
                 owner[i] = owner[i - 1] + (market[a + i] != market[a + i - 1])
-            _maximise(p[a:b], odds[a:b], owner, s[a:b], cap)
+            _maximise(p[a:b], odds[a:b], owner, group[a:b] - group[a:b].min(), s[a:b], cap)
     return s
 
 
@@ -202,22 +216,24 @@ def _share_out(p: FloatArray, odds: FloatArray, s: FloatArray, cap: float) -> No
 
 
 @compiled
-def _maximise(p: FloatArray, odds: FloatArray, owner: IntArray, s: FloatArray, cap: float) -> None:
+def _maximise(
+    p: FloatArray, odds: FloatArray, owner: IntArray, group: IntArray, s: FloatArray, cap: float
+) -> None:
     """Move the stakes `s` to the optimum, by a primal-dual interior-point method.
 
-    There is a constraint for each stake (at least 0), each market (the cap) and the bankroll.
+    There is a constraint for each stake (at least 0), each group (the cap) and the bankroll.
     """
-    n, size = len(s), len(s) + owner[-1] + 2
+    n, size = len(s), len(s) + group.max() + 2
     slack, change = np.zeros(size), np.empty(size)
     for i in range(n):
-        slack[n + owner[i]] += s[i]
+        slack[n + group[i]] += s[i]
     for i in range(n):
-        s[i] = max(s[i], 1e-6) * min(1.0, 0.5 * cap / max(slack[n + owner[i]], 1e-6 * n))
+        s[i] = max(s[i], 1e-6) * min(1.0, 0.5 * cap / max(slack[n + group[i]], 1e-6 * n))
     shrink = min(1.0, 0.5 / s.sum())
     slack[:], slack[-1] = cap, 1 - _RESERVE
     for i in range(n):
         s[i] = slack[i] = s[i] * shrink
-        slack[n + owner[i]] -= s[i]
+        slack[n + group[i]] -= s[i]
         slack[-1] -= s[i]
     dual, target, step = 1e-4 / slack, np.empty(size), 0.0
     for _ in range(200):
@@ -227,18 +243,18 @@ def _maximise(p: FloatArray, odds: FloatArray, owner: IntArray, s: FloatArray, c
             target[c] = max(gap, 1e-14, 1e-11 * dual[c])
         slope, curve = _derivatives(p, odds, owner, s, slack[-1] + _RESERVE)
         for i in range(n):
-            m = n + owner[i]
+            m = n + group[i]
             slope[i] += target[i] / slack[i] - target[m] / slack[m] - target[-1] / slack[-1]
             curve[i, i] += dual[i] / slack[i]
             for j in range(n):
-                curve[i, j] += dual[-1] / slack[-1] + (owner[j] == owner[i]) * dual[m] / slack[m]
+                curve[i, j] += dual[-1] / slack[-1] + (group[j] == group[i]) * dual[m] / slack[m]
             # Bets that are equally good leave the equations singular without this.
             curve[i, i] *= 1 + 1e-14
         move = np.linalg.solve(curve, slope)
         change[:] = 0
         for i in range(n):
             change[i] = move[i]
-            change[n + owner[i]] -= move[i]
+            change[n + group[i]] -= move[i]
             change[-1] -= move[i]
         step, furthest = 1.0, 0.0
         for c in range(size):

@@ -26,6 +26,13 @@ def test_the_cap_holds_for_a_group():
     assert stakes.to_list() == pytest.approx([5] * 4 + [20] * 3)
 
 
+def test_a_large_group_does_not_crowd_out_a_smaller_edge_elsewhere():
+    odds, _, own = markets(["match"] * 40 + [None])
+    odds = odds.with_columns(odds=pl.when(question="m40", outcome="h").then(1.9).otherwise("odds"))
+    stakes = bet(odds, probabilities=own).table.sort(pl.col("question") == "m40")["stake"]
+    assert stakes.to_list() == pytest.approx([0.5] * 40 + [20])
+
+
 def test_a_groups_later_bets_get_the_room_that_is_left_until_it_is_settled():
     odds, results, own = markets(["g"] * 4, [0, 0, 1, 3], [2.5, 2.5, 2.5, 3.5])
     bets = bet([odds, results], probabilities=own, backtest=True).bets

@@ -152,7 +152,8 @@ def kelly_shares(offers: Offers, batches: IntArray, bettor: Bettor, notes: Notes
     )
     net = np.where(crowded[panel.slot_question], np.nan, offers.net)
     cap = min(bettor.cap / bettor.fraction, 1.0)
-    shares = joint_stakes(np.nan_to_num(offers.probability), net, panel.slots, batches, cap)
+    probability = np.nan_to_num(offers.probability)
+    shares = joint_stakes(probability, net, panel.slots, batches, cap, panel.cluster)
     # The solver stops a hair short of the cap, and 20 should not read as 19.9999999975.
     shares = np.floor(shares * 1e9 + 0.1) / 1e9
     return np.where(shares < LEAST_SHARE, 0.0, bettor.fraction * shares)
@@ -161,7 +162,7 @@ def kelly_shares(offers: Offers, batches: IntArray, bettor: Bettor, notes: Notes
 def capped_by_group(
     panel: Panel, shares: FloatArray, cap: float, batch: IntArray, freed: IntArray
 ) -> FloatArray:
-    """The shares, scaled down so that no group has more than `cap` at stake at once.
+    """The shares, scaled down so that a group's bets of several moments also fit the `cap`.
 
     Each question is staked in its `batch`, and its money is back by the batch `freed`. A bet
     that has been placed cannot be cut, so later ones get what room is left.

@@ -188,8 +188,6 @@ def _upcoming(market: _Market, bettor: Bettor, pool: Model | str) -> Result:
     offers = stakes.best_offers(market.prices.where(wanted), probability, bettor)
     panel, slots = offers.panel, np.flatnonzero(~np.isnan(offers.net))
     shares = stakes.kelly_shares(offers, np.array([0, len(panel)]), bettor, study.notes)
-    batch = np.zeros(len(panel), np.int64)
-    shares = stakes.capped_by_group(panel, shares, bettor.cap, batch, batch + 1)
     every = offers.to_frame(slots, bettor.bankroll * shares[slots]).with_columns(
         closed_at=to_datetimes(panel.close[panel.slot_question[slots]])
     )
