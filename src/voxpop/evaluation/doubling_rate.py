@@ -4,12 +4,14 @@ The true p is unknown, but W is the mean of log2(b/r) over what happened. It is 
 question, at the bookmaker's odds without their margin: a real bettor must earn that margin too.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
 from voxpop.evaluation.intervals import means
 from voxpop.kernels import ragged
-from voxpop.kernels.arrays import FloatArray
+from voxpop.kernels.arrays import BoolArray, FloatArray
 from voxpop.timeline.panel import SOURCES, Panel
 
 BOOKMAKERS = SOURCES.index("bookmakers")
@@ -28,6 +30,8 @@ def doubling_rates(crowd: Panel, pools: dict[str, Panel]) -> pl.DataFrame:
     for name, pool in pools.items():
         bits = _bits(pool)[crowd.forecast_question] - book
         found = means(crowd, bits, crowd.forecast_question, crowd.who, len(crowd.forecasters))
+        least = _implied_error(crowd, pool, ~np.isnan(bits))
+        found = replace(found, error=np.maximum(found.error, least))
         tables.append(
             pl.DataFrame({"bookmaker": crowd.forecasters}).select(
                 pl.lit(name).alias("method"),
@@ -61,6 +65,20 @@ def method_table(crowd: Panel, pools: dict[str, Panel]) -> pl.DataFrame:
             )
         )
     return pl.concat(rows).with_columns(pl.col("accuracy_high").clip(upper_bound=1))
+
+
+def _implied_error(crowd: Panel, pool: Panel, counted: BoolArray) -> FloatArray:
+    """The standard error of W against each bookmaker, if its probabilities were the true ones.
+
+    A sample in which few long shots won hides most of this spread.
+    """
+    with np.errstate(divide="ignore", invalid="ignore"):
+        bits = np.log2(pool.cells[crowd.cell_slot] / crowd.cells)
+        bits[~np.isfinite(bits)] = 0
+        mean, square = (crowd.sum_by_forecast(crowd.cells * u) for u in (bits, bits**2))
+        weight = crowd.weight[crowd.forecast_question] * counted
+        variance = crowd.sum_by_forecaster(weight**2 * np.fmax(square - mean**2, 0))
+        return np.asarray(np.sqrt(variance) / crowd.sum_by_forecaster(weight))
 
 
 def _bits(panel: Panel) -> FloatArray:
