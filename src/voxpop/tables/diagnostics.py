@@ -131,7 +131,8 @@ class Log:
         """With all sources in, their faults can be weighed. Those of `unwanted` do not count."""
         self._unwanted, faults, self.faults = unwanted, self.faults, []
         self.spoiled |= unwanted
-        self._questions = len({*ids, *self.spoiled} - unwanted)
+        sound = ids.filter(~ids.is_in(self.spoiled).fill_null(False)) if self.spoiled else ids
+        self._questions = sound.n_unique() + len(self.spoiled - unwanted)
         for fault in faults:
             self._tolerate(fault, weigh=False)
         self._weigh()
