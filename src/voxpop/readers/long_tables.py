@@ -10,7 +10,7 @@ from voxpop.options import ReadOptions
 from voxpop.readers.column_report import note_examples
 from voxpop.readers.columns import no_such_column, without_overlong
 from voxpop.readers.sheet import NoTableError, Sheet
-from voxpop.tables import ballots, lines, order_books, quotes, trades
+from voxpop.tables import ballots, lines, order_books, orders, quotes
 from voxpop.tables.cells import parse
 from voxpop.tables.diagnostics import HEADING, PLACE, Log, Source
 from voxpop.tables.facts import split
@@ -24,7 +24,7 @@ from voxpop.tables.unknown_columns import name_people
 _STEPS = (
     ballots.by_voter,
     order_books.as_prices,
-    trades.as_filled,
+    orders.as_filled,
     quotes.name_odds,
     lines.by_line,
 )

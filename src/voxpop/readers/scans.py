@@ -15,8 +15,8 @@ from voxpop.readers.formats.open import open_sources
 from voxpop.readers.sheet import Sheet
 from voxpop.tables.diagnostics import Log, Source
 from voxpop.tables.headings import kind_of, name_columns
+from voxpop.tables.orders import telling_rows
 from voxpop.tables.other_side import DECIDING_ROWS
-from voxpop.tables.trades import telling_rows
 
 # A row's place among all the files: its file's number, and its own in that file.
 ORDER, _ROWS = "_order", 2**40
