@@ -1,7 +1,8 @@
 """A fitted pool, tied to names and not to one data set, and its JSON form."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
+from types import GenericAlias
 from typing import Any, Self
 
 import numpy as np
@@ -11,13 +12,13 @@ from voxpop import progress
 from voxpop.errors import InputError
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import FloatArray
-from voxpop.model_files import Format
+from voxpop.model_files import Format, as_kind, damaged, moment, typed
 from voxpop.notes import worded
 from voxpop.pooling import engine
 from voxpop.pooling.auto.pool import Auto
 from voxpop.pooling.boosting.trees import TREES
 from voxpop.pooling.boosting.votes import DRAFTING
-from voxpop.pooling.methods import DRAFTING_POOLS, find_pool
+from voxpop.pooling.methods import DRAFTING_POOLS, NUMBER_POOLS, PROBABILITY_POOLS, find_pool
 from voxpop.pooling.pool import Learned
 from voxpop.timeline.panel import ALWAYS, Panel, to_datetimes
 from voxpop.timeline.splits import history_order
@@ -36,6 +37,7 @@ class Fitted:
     forecasters: pl.DataFrame  # `forecaster, weight, questions`, then what the method keeps.
     outcomes: pl.DataFrame  # `outcome`, then what the method keeps.
     tables: dict[str, pl.DataFrame]  # Whatever else it keeps, laid out as in `TABLES`.
+    from_file: bool = field(default=False, compare=False)
 
     @classmethod
     def learn(cls, method: str, panel: Panel, threshold: float | None = None) -> Self:
@@ -95,7 +97,18 @@ class Fitted:
             _aligned(self.outcomes, panel.labels.cast(pl.String)),
             self.tables,
         )
-        return engine.predict(find_pool(self.method, self.numeric)[1], panel, learned)
+        pool = find_pool(self.method, self.numeric)[1]
+        if not self.from_file:
+            return engine.predict(pool, panel, learned)
+        # Which parameters a pool needs, and in what range, shows only when it is used.
+        try:
+            with np.errstate(all="ignore"):
+                pooled = engine.predict(pool, panel, learned)
+        except (LookupError, ArithmeticError, ValueError) as error:
+            raise damaged(error) from None
+        if not np.isfinite(pooled).all():
+            raise damaged("its forecasts are not finite")
+        return pooled
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -107,30 +120,44 @@ class Fitted:
             "forecasters": self.forecasters.to_dict(as_series=False),
             "outcomes": self.outcomes.to_dict(as_series=False),
             "tables": {name: t.to_dict(as_series=False) for name, t in self.tables.items()},
+            "contents": self._contents(),
         }
+
+    def _contents(self) -> list[str]:
+        """Saved as a check, since a pool takes its default for whatever it does not find."""
+        return sorted(
+            [*self.parameters, *self.forecasters.columns, *self.outcomes.columns, *self.tables]
+        )
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
         """For `FORMAT.load`, which reports whatever a damaged model makes this raise."""
+        method, numeric = typed(saved, "method", str), typed(saved, "numeric", bool)
+        if method not in (NUMBER_POOLS if numeric else PROBABILITY_POOLS):
+            raise ValueError("its method is unknown")
+        tables = typed(saved, "tables", dict)
+        if not tables.keys() <= TABLES.keys():
+            raise ValueError("a table is unknown")
+        counted = {"forecaster": pl.String, "weight": pl.Float64, "questions": pl.Int64}
         fitted = cls(
-            find_pool(saved["method"], saved["numeric"])[0],
-            bool(saved["numeric"]),
-            int(saved["questions"]),
-            saved["learned_until"] and datetime.fromisoformat(saved["learned_until"]),
-            {name: float(value) for name, value in saved["parameters"].items()},
-            _frame(saved["forecasters"], "forecaster").cast({"questions": pl.Int64}),
-            _frame(saved["outcomes"], "outcome"),
-            {name: _table(columns, TABLES[name]) for name, columns in saved["tables"].items()},
+            method,
+            numeric,
+            typed(saved, "questions", int),
+            None if saved["learned_until"] is None else moment(saved, "learned_until"),
+            typed(saved, "parameters", dict[str, float]),
+            _keyed(saved, "forecasters", counted),
+            _keyed(saved, "outcomes", {"outcome": pl.String}),
+            {name: _table(typed(tables, name, dict), name, TABLES[name]) for name in tables},
+            from_file=True,
         )
-        numbers = (
-            fitted.forecasters[:, 1:],
-            fitted.outcomes[:, 1:],
-            [*fitted.parameters.values()],
-            *(table.select(pl.col(pl.Float64)) for table in fitted.tables.values()),
-        )
-        if not all(np.isfinite(np.asarray(part, float)).all() for part in numbers):
-            raise ValueError("a number is missing or infinite")
-        fitted.forecasters.get_column("weight")
+        if saved.get("contents", fitted._contents()) != fitted._contents():
+            raise ValueError("a parameter, column or table was added or removed")
+        if fitted.questions < 0 or (fitted.forecasters["questions"] < 0).any():
+            raise ValueError("a number of questions is negative")
+        if "trees" in tables:
+            depth = fitted.tables["trees"]["depth"].to_numpy()
+            if (depth < 0).any() or (np.diff(depth, prepend=-1) > 1).any():
+                raise ValueError("the nodes do not form trees")
         return fitted
 
 
@@ -144,19 +171,24 @@ def drafting(fitted: Fitted) -> pl.DataFrame:
     return fitted.tables.get("drafting", pl.DataFrame(schema=DRAFTING))
 
 
-def _table(columns: dict[str, list[Any]], schema: pl.Schema) -> pl.DataFrame:
-    table = pl.DataFrame({name: columns[name] for name in schema}, schema)
-    if any(column.has_nulls() for column in table):
-        raise ValueError("a value is missing")
+def _table(columns: dict[str, Any], place: str, schema: pl.Schema) -> pl.DataFrame:
+    found = {
+        name: as_kind(columns[name], GenericAlias(list, kind), f"{place}.{name}")
+        for name, kind in schema.to_python().items()
+    }
+    if len({*map(len, found.values())}) > 1:
+        raise ValueError(f"the columns of {place} differ in length")
+    return pl.DataFrame(found, schema)
+
+
+def _keyed(saved: dict[str, Any], name: str, needed: dict[str, Any]) -> pl.DataFrame:
+    """A table with the `needed` columns, of which the first is its key, then any of numbers."""
+    columns = typed(saved, name, dict)
+    further = {column: pl.Float64 for column in columns if column not in needed}
+    table = _table(columns, name, pl.Schema(needed | further))
+    if table.to_series().is_duplicated().any():
+        raise ValueError(f"one of the {name} is listed twice")
     return table
-
-
-def _frame(columns: dict[str, list[Any]], key: str) -> pl.DataFrame:
-    schema = {name: pl.String if name == key else pl.Float64 for name in columns}
-    frame = pl.DataFrame(columns, schema).select(key, pl.exclude(key))
-    if frame[key].is_duplicated().any():
-        raise ValueError(f"a {key} is listed twice")
-    return frame
 
 
 def _aligned(table: pl.DataFrame, names: pl.Series) -> dict[str, FloatArray]:

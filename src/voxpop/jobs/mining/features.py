@@ -17,6 +17,7 @@ from voxpop.jobs.mining.parts import shared_out
 from voxpop.jobs.mining.telemetry import Telemetry
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import FloatArray, IntArray
+from voxpop.model_files import as_kind
 from voxpop.notes import worded
 from voxpop.options import Options, Source
 from voxpop.pipeline.result import Result
@@ -147,8 +148,17 @@ class Plan:
         return [*RHYTHM, *doings, *each, *numbers, *labels]
 
     def to_json(self) -> dict[str, Any]:
-        """Plain lists and dicts, from which `Plan(**saved)` makes the plan again."""
         return asdict(self)
+
+    @classmethod
+    def from_json(cls, saved: Any) -> Self:
+        plan: Self = as_kind(saved, cls, "plan")
+        lists = plan.kinds, plan.valued, plan.columns, *plan.labels.values()
+        if any(len({*names}) < len(names) for names in lists):
+            raise ValueError("an event, column or label is listed twice")
+        if not {*plan.valued} <= {*plan.kinds}:
+            raise ValueError("an event with values is unknown")
+        return plan
 
 
 def player_features(

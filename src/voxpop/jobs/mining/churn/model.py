@@ -8,7 +8,7 @@ from voxpop.jobs.mining.churn.target import MEASURES, TASKS, Goal
 from voxpop.jobs.mining.features import Plan, describe
 from voxpop.jobs.mining.learning.cases import Encoding
 from voxpop.jobs.mining.learning.learner import Learner
-from voxpop.model_files import Format
+from voxpop.model_files import Format, moment, typed
 
 FORMAT = Format("voxpop-player-model", 1, "a model of churn, conversion or value")
 
@@ -40,17 +40,16 @@ class Predictor:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
-        goal, plan, traits = (
-            Goal(**saved["goal"]),
-            Plan(**saved["plan"]),
-            Encoding(**saved["traits"]),
-        )
+        goal, traits = typed(saved, "goal", Goal), typed(saved, "traits", Encoding)
+        plan = Plan.from_json(saved["plan"])
         known = (
             goal.task in TASKS and goal.measure in MEASURES and goal.event in (None, *plan.kinds)
         )
-        if not (known and isinstance(goal.horizon, int) and 0 < goal.horizon <= 1e16):
+        if not (known and 0 < goal.horizon <= 1e16):
             raise ValueError("its goal is unknown")
         if saved["features"] != plan.names:
             raise ValueError("its features are unknown")
-        learner = Learner.from_json(saved["learner"], meanings(plan, goal, traits))
-        return cls(goal, plan, traits, learner, datetime.fromisoformat(saved["learned_until"]))
+        learner = Learner.from_json(typed(saved, "learner", dict), meanings(plan, goal, traits))
+        if (saved["learner"]["model"]["link"] == "logit") == (goal.task == "value"):
+            raise ValueError("its link does not suit its goal")
+        return cls(goal, plan, traits, learner, moment(saved, "learned_until"))

@@ -6,6 +6,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Unpack
 
+import numpy as np
 import polars as pl
 
 from voxpop.errors import InputError
@@ -21,6 +22,7 @@ from voxpop.jobs.mining.learning.svm import SAMPLING
 from voxpop.jobs.mining.parts import shared_out
 from voxpop.jobs.mining.telemetry import Telemetry
 from voxpop.kernels.checks import choice
+from voxpop.model_files import damaged
 from voxpop.notes import Note, count, listed_names, some, worded
 from voxpop.options import Options, Source
 from voxpop.pipeline.result import Result, check_target, write_text
@@ -122,7 +124,10 @@ def _predict(source: Source, asked: Asked, method: str, options: PredictingOptio
         columns = [*unused.in_log(source, telemetry), *unused.in_table(source, telemetry)]
         unused.note(columns, [*saved.plan.columns, *saved.traits.columns], options, notes)
 
-    goal, found = predictor.goal, predictor.learner.predict(x)
+    with np.errstate(over="ignore"):
+        goal, found = predictor.goal, predictor.learner.predict(x)
+    if saved is not None and not np.isfinite(found.value).all():
+        raise damaged("its predictions are not finite", str(model))
     name = "value" if goal.task == "value" else "probability"
     table = pl.DataFrame({"player": players, name: found.value, "reason": found.reason})
     table = table.sort(name, descending=True, maintain_order=True)

@@ -8,6 +8,7 @@ import numpy as np
 
 from voxpop.jobs.mining.learning.cases import Cases, Link, Matrix
 from voxpop.kernels.arrays import FloatArray
+from voxpop.model_files import typed
 
 LEVELS = np.r_[0.001, 0.01, 0.03, np.linspace(0.06, 0.94, 12), 0.97, 0.99, 0.999]
 # The variance of the whole score before any data, shared out among the terms.
@@ -79,15 +80,18 @@ class Curves:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any], features: int) -> Self:
+        rows = typed(saved, "curves", list[tuple[int, list[float], list[float], float]])
         curves = [
-            Curve(int(feature), np.array(knots, float), np.array(heights, float), float(missing))
-            for feature, knots, heights, missing in saved["curves"]
+            Curve(feature, np.array(knots), np.array(heights), missing)
+            for feature, knots, heights, missing in rows
         ]
         for c in curves:
-            shaped = c.knots.shape == c.heights.shape == (max(len(c.knots), 1),)
+            shaped = len(c.knots) == len(c.heights) > 0 and (np.diff(c.knots) > 0).all()
             if not (shaped and 0 <= c.feature < features):
                 raise ValueError("a curve does not fit its feature")
-        return cls(float(saved["base"]), curves)
+        if len({c.feature for c in curves}) < len(curves):
+            raise ValueError("a feature has two curves")
+        return cls(typed(saved, "base", float), curves)
 
 
 def terms(x: Matrix) -> list[Curve]:

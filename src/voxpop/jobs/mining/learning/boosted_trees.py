@@ -8,6 +8,7 @@ import numpy as np
 from voxpop.jobs.mining.learning.cases import LARGEST, Cases, Link, Matrix
 from voxpop.kernels.arrays import FloatArray, IntArray, compiled
 from voxpop.kernels.trees import fitted_trees
+from voxpop.model_files import typed
 
 MOST_ROUNDS, PATIENCE = 400, 10
 # From so many groups on, deeper trees find more signal than noise.
@@ -78,8 +79,11 @@ class Forest:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any], features: int) -> Self:
-        roots, splits = (np.array(saved[name], np.int64) for name in ("roots", "splits"))
-        thresholds, values = (np.array(saved[name], float) for name in ("thresholds", "values"))
+        roots = np.array(typed(saved, "roots", list[int]), np.int64)
+        splits = np.array(typed(saved, "splits", list[tuple[int, int, int, int]]), np.int64)
+        thresholds, values = (
+            np.array(typed(saved, name, list[float])) for name in ("thresholds", "values")
+        )
         size = len(values)
         if (roots.ndim, splits.shape, thresholds.shape, values.ndim) != (1, (size, 4), (size,), 1):
             raise ValueError("the trees' arrays differ in size")
@@ -89,7 +93,11 @@ class Forest:
         sound = ~splits.any(axis=1) | onward & (splits[:, 0] >= 0) & (splits[:, 0] < features)
         if not (sound.all() and ((roots >= 0) & (roots < size)).all()):
             raise ValueError("a tree leads nowhere")
-        return cls(float(saved["base"]), roots, splits, thresholds, values)
+        low, high, missing = children[splits.any(axis=1)].T
+        once = np.array_equal(np.sort(np.r_[roots, low, high]), np.arange(size))
+        if not (once and ((missing == low) | (missing == high)).all()):
+            raise ValueError("the nodes do not form trees")
+        return cls(typed(saved, "base", float), roots, splits, thresholds, values)
 
 
 def _booster(link: Link) -> Any:

@@ -13,6 +13,7 @@ from voxpop.jobs.mining.learning.boosted_trees import Forest
 from voxpop.jobs.mining.learning.cases import Cases, Link, Matrix, expected
 from voxpop.jobs.mining.learning.svm import Margin
 from voxpop.kernels.arrays import FloatArray, IntArray
+from voxpop.model_files import typed
 
 # Trees need a `FEW` groups. Fitting again with the held-out ones gains little for the trees from
 # `SOME` on, and for the curves from `PLENTY` on.
@@ -85,9 +86,15 @@ class Blend:
     def from_json(cls, saved: dict[str, Any], features: int) -> Self:
         if saved["link"] not in get_args(Link):
             raise ValueError("its link is unknown")
-        forest = Forest.from_json(saved["forest"], features) if saved["forest"] else None
-        curves = Curves.from_json(saved["curves"], features)
-        return cls(saved["link"], curves, forest, float(saved["share"]), float(saved["unit"]))
+        share, unit = typed(saved, "share", float), typed(saved, "unit", float)
+        trees = typed(saved, "forest", dict | None)
+        forest = None if trees is None else Forest.from_json(trees, features)
+        if not 0 <= share <= (forest is not None):
+            raise ValueError("the trees' share is impossible")
+        if unit <= 0 or (saved["link"] == "logit" and unit != 1):
+            raise ValueError("its unit is impossible")
+        curves = Curves.from_json(typed(saved, "curves", dict), features)
+        return cls(saved["link"], curves, forest, share, unit)
 
 
 def _loss(score: FloatArray, y: FloatArray, link: Link) -> float:
@@ -177,10 +184,13 @@ class Learner:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any], words: list[str]) -> Self:
-        typical, direction = (np.array(saved[name], float) for name in ("typical", "direction"))
+        typical, direction = (
+            np.array(typed(saved, name, list[float])) for name in ("typical", "direction")
+        )
         if not typical.shape == direction.shape == (len(words),):
             raise ValueError("it has the wrong number of features")
-        return cls(Blend.from_json(saved["model"], len(words)), words, typical, np.sign(direction))
+        model = Blend.from_json(typed(saved, "model", dict), len(words))
+        return cls(model, words, typical, np.sign(direction))
 
 
 def _short(number: pl.Expr) -> pl.Expr:
