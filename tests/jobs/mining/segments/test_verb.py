@@ -57,6 +57,27 @@ def test_a_wild_outlier_blanks_and_a_rare_flag_take_no_segment():
     assert adjusted_rand_score(kind, vp.mine.segments(table).table["segment"]) == 1
 
 
+def test_uniform_noise_has_no_segments_but_can_be_sliced(tmp_path):
+    noise = pl.DataFrame(np.random.default_rng(0).random((1000, 2))).with_row_index("player")
+    found = vp.mine.segments(noise, save_model=tmp_path / "m.json")
+    assert found.table.select("segment", "name").unique().rows() == [(1, "all players")]
+    assert found.choice.filter("chosen")["segments"].item() == 1
+    assert any(note.startswith("Found no segments") for note in found.notes)
+    assert "no segments to find" in found.html()
+    assert_frame_equal(found.table, vp.mine.segments(noise, model=tmp_path / "m.json").table)
+    sliced = vp.mine.segments(noise, segments=4)
+    assert sliced.table["segment"].max() == 4
+    assert any("slices of one crowd" in note for note in sliced.notes)
+
+
+def test_a_flag_makes_segments_only_if_its_sides_differ_in_more():
+    rng = np.random.default_rng(0)
+    paid, hours = rng.random(600) < 0.3, rng.lognormal(0, 1, 600)
+    table = pl.DataFrame({"player": range(600), "paid": paid, "hours": hours})
+    assert len(vp.mine.segments(table).segments) == 1
+    assert len(vp.mine.segments(table.with_columns(hours=hours * (1 + 2 * paid))).segments) > 1
+
+
 def test_the_number_can_be_given_and_names_stay_distinct():
     found = vp.mine.segments(crowd()[0], segments=7).segments
     assert found["name"].n_unique() == len(found) == 7

@@ -9,9 +9,10 @@ import polars as pl
 
 from voxpop.errors import InputError
 from voxpop.jobs.mining.features import Plan
+from voxpop.jobs.mining.segments import valleys
 from voxpop.jobs.mining.traits import COLUMN, FLAG, values
 from voxpop.kernels.arrays import FloatArray, IntArray
-from voxpop.model_files import Format
+from voxpop.model_files import Format, typed
 from voxpop.notes import count
 
 ENGAGEMENT = ("days_active", "play_hours", "sessions_per_day", "session_minutes", "recency_days")
@@ -19,6 +20,7 @@ MOST_CHOSEN, MOST_ASKED = 8, 50
 # The most players used for the centres, for the silhouette, and in each half for the stability.
 FITTED, JUDGED, HALF = 20_000, 2_000, 4_000
 CLEAR, NEARLY, STABLE = 0.5, 0.9, 0.85
+SIGNIFICANT = 0.05
 # This share at each end of a trait is pulled in, and no chosen segment is smaller.
 TAIL, FEWEST = 0.005, 5
 # A player's mix of events starts from this many events of the average mix.
@@ -59,12 +61,15 @@ def chosen_traits(plan: Plan | None, own: Sequence[str]) -> list[str]:
 def learn(
     table: pl.DataFrame, names: Sequence[str], number: int | None, seed: int
 ) -> tuple[list[Axis], FloatArray, pl.DataFrame]:
-    """The axes, the centres from the largest segment down, and how each number of them fared."""
+    """The axes, the centres from the largest segment down, and how each number of them fared.
+
+    Unless a `number` is given, players with no valley between them make one segment.
+    """
     from sklearn.metrics import pairwise_distances, silhouette_score
 
     rng = np.random.default_rng(seed)
     sample = table[rng.permutation(len(table))[:FITTED]]
-    axes = _axes(sample, names)
+    axes = axes_of(sample, names)
     x = coordinates(axes, sample)
     different = len(np.unique(x, axis=0)) if axes else 1
     if different < (number or 2):
@@ -84,8 +89,33 @@ def learn(
         rows.append((k, round(float(clarity), 9), _stability(x, k, seed), smallest / len(x)))
     headings = ["segments", "silhouette", "stability", "smallest_share"]
     choice = pl.DataFrame(rows, headings, orient="row")
-    k = _choose(choice, max(TAIL, FEWEST / len(x)))
-    return axes, centres[k], choice.with_columns(chosen=pl.col("segments") == k)
+    p = p_of_one_crowd(axes, sample, rng)
+    k = _choose(choice, max(TAIL, FEWEST / len(x))) if number or p < SIGNIFICANT else 1
+    if k == 1:
+        centres[1] = x.mean(axis=0, keepdims=True)
+        choice = pl.DataFrame([(1, None, None, 1.0), *rows], choice.schema, orient="row")
+    return axes, centres[k], choice.with_columns(chosen=pl.col("segments") == k, p_value=p)
+
+
+def p_of_one_crowd(axes: Sequence[Axis], table: pl.DataFrame, rng: np.random.Generator) -> float:
+    """The test for a valley, without the peaks that the scales themselves make."""
+    columns, table = [], table.head(2 * HALF)
+    for axis in axes:
+        if axis.name.startswith("share:"):
+            # A short record allows few shares, so each count is moved by up to half an event.
+            moved = pl.Series(rng.uniform(-0.5, 0.5, len(table))) / table["events"]
+            least = -axis.unit * PRIOR_EVENTS / table["events"]
+            table = table.with_columns((table[axis.name] + moved - least).abs() + least)
+        # Pulling in the ends and filling the blanks would each pile players on one value.
+        x = replace(axis, low=-np.inf, high=np.inf, middle=np.nan, weight=1).place(table)
+        # A logarithm on both sides of 0 would hollow out the middle.
+        columns.append(axis.weight * (np.sinh(x) if axis.low < 0 < axis.high else x))
+    x, shares = np.column_stack(columns), [axis.name.startswith("share:") for axis in axes]
+    p = valleys.p_value(x, rng)
+    if any(shares) and (long := values(table, "events") >= 2 * PRIOR_EVENTS).any():
+        # Short records are drawn to the average mix, and so fill the gaps between ways of playing.
+        p = min(1, 2 * p, 2 * valleys.p_value(x[long][:, shares], rng))
+    return p
 
 
 def _choose(choice: pl.DataFrame, smallest: float) -> int:
@@ -125,7 +155,7 @@ def nearest(x: FloatArray, centres: FloatArray) -> IntArray:
     return np.asarray(np.argmin((centres**2).sum(axis=1) - 2 * (x @ centres.T), axis=1))
 
 
-def _axes(table: pl.DataFrame, names: Sequence[str]) -> list[Axis]:
+def axes_of(table: pl.DataFrame, names: Sequence[str]) -> list[Axis]:
     axes = [axis for name in names if (axis := _axis(table, name))]
     if not axes:
         return []
@@ -183,22 +213,17 @@ class Segments:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
-        model = cls(
-            None if saved["plan"] is None else Plan(**saved["plan"]),
-            [Axis(**axis) for axis in saved["axes"]],
-            np.array(saved["centres"], float),
-            list(map(str, saved["names"])),
-        )
-        if not model._whole():
-            raise ValueError("its centres and scales do not fit together")
+        plan = None if saved["plan"] is None else Plan.from_json(saved["plan"])
+        axes, names = typed(saved, "axes", list[Axis]), typed(saved, "names", list[str])
+        centres = typed(saved, "centres", list[list[float]])
+        if not (axes and names and [*map(len, centres)] == [len(axes)] * len(names)):
+            raise ValueError("its names, centres and scales differ in number")
+        model = cls(plan, axes, np.array(centres), names)
+        known = {*model.own, *(plan.names if plan else [])}
+        if not len(known & {axis.name for axis in axes}) == len(axes):
+            raise ValueError("a trait is unknown or listed twice")
+        for a in axes:
+            most = 1 if a.name.startswith("share:") else np.inf
+            if not (0 < a.unit <= most and a.low <= a.middle <= a.high and a.weight > 0):
+                raise ValueError(f'the scale of "{a.name}" is impossible')
         return model
-
-    def _whole(self) -> bool:
-        known = {*self.own, *(self.plan.names if self.plan else [])}
-        numbers = [[a.unit, a.low, a.high, a.middle, a.weight] for a in self.axes]
-        return bool(
-            self.centres.shape == (len(self.names), len(self.axes))
-            and self.centres.size
-            and np.isfinite(np.append(self.centres, numbers)).all()
-            and all(axis.name in known and axis.unit > 0 for axis in self.axes)
-        )

@@ -54,6 +54,8 @@ def profiles(
 
 def names(profile: pl.DataFrame, number: int) -> list[str]:
     """Two phrases for each segment, or more where two would not tell it from another."""
+    if number == 1:
+        return ["all players"]
     phrases = [
         [_phrase(*row) for row in _marked(profile, segment).select("trait", "difference").rows()]
         for segment in range(1, number + 1)

@@ -10,8 +10,16 @@ CHARTED_SEGMENTS, CHARTED_TRAITS = 8, 6
 
 
 def sections(summary: pl.DataFrame, profiles: pl.DataFrame, choice: pl.DataFrame) -> list[Section]:
+    players = count(int(summary["players"].sum()), "player")
+    if len(summary) == 1:
+        text = worded(
+            "There are no segments to find among the {players}: they form one crowd, with no gap "
+            "in it beyond what chance makes. To cut it into slices anyway, use --segments.",
+            players=players,
+        )
+        return [Section("The segments", [text])]
     text = (
-        f"The {count(int(summary['players'].sum()), 'player')} fall into {len(summary)} segments, "
+        f"The {players} are divided into {len(summary)} segments, "
         "each named for what most sets it apart. Figures are medians, and shares are means."
     )
     named = summary.with_columns(label=pl.format("{}. {}", "segment", "name"))
@@ -34,6 +42,7 @@ def sections(summary: pl.DataFrame, profiles: pl.DataFrame, choice: pl.DataFrame
     if len(choice) < 2:
         return found
     how = worded(
+        "The p-value is the chance that one crowd would show so clear a gap between its players. "
         "The silhouette is near 1 where segments lie far apart, and near 0 where they overlap. "
         "Stability is near 1 where two halves of the players give the same segments. If some "
         "silhouette reaches 0.5, the largest number within a tenth of the best is chosen, and "

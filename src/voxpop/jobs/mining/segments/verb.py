@@ -14,8 +14,10 @@ from voxpop.jobs.mining.features import Plan, player_features
 from voxpop.jobs.mining.parts import shared_out
 from voxpop.jobs.mining.segments import descriptions, page
 from voxpop.jobs.mining.segments.clusters import (
+    CLEAR,
     FORMAT,
     MOST_ASKED,
+    SIGNIFICANT,
     Segments,
     chosen_traits,
     coordinates,
@@ -26,9 +28,6 @@ from voxpop.jobs.mining.telemetry import Telemetry
 from voxpop.notes import Notes, worded
 from voxpop.options import Options, Source
 from voxpop.pipeline.result import Result, check_target, write_text
-
-# Below this silhouette, segments are slices of one crowd.
-BLURRED = 0.3
 
 
 @shared_out
@@ -42,8 +41,9 @@ def segments(
 ) -> Result:
     """Each player's segment: `player, segment, name`. Segment 1 was the largest when it was found.
 
-    The number of `segments` is chosen unless it is given. Parts: the `segments` in words, their
-    `profiles` in figures, and the `choice` of their number.
+    The number of `segments` is chosen unless it is given, and is 1 where the players form one
+    crowd. Parts: the `segments` in words, their `profiles` in figures, and the `choice` of their
+    number.
     """
     if segments is not None and model is not None:
         raise InputError(
@@ -88,15 +88,30 @@ def segments(
 
 
 def _remark(choice: pl.DataFrame, notes: Notes) -> None:
-    number, silhouette = choice.filter("chosen").select("segments", "silhouette").row(0)
+    number, silhouette, p = choice.filter("chosen")["segments", "silhouette", "p_value"].row(0)
+    if number == 1:
+        notes.add(
+            "finding",
+            "Found no segments: the players form one crowd, with no gap in it beyond what chance "
+            "makes (p = {p:.2f}). To cut it into slices anyway, give their number with --segments.",
+            p=p,
+        )
+        return
     notes.add(
         "finding", "Made {number} segments, which `--show segments` describes.", number=number
     )
-    if silhouette < BLURRED:
+    if p >= SIGNIFICANT:
         notes.add(
             "caution",
-            "The segments shade into one another (silhouette {silhouette:.2f}), so take them as "
-            "handy slices and not as distinct kinds of player.",
+            "These are slices of one crowd, and not kinds of player: it has no gap in it beyond "
+            "what chance makes (p = {p:.2f}).",
+            p=p,
+        )
+    elif silhouette < CLEAR:
+        notes.add(
+            "caution",
+            "Some of the segments shade into one another (silhouette {silhouette:.2f}), so take "
+            "them as handy slices and not each as a distinct kind of player.",
             silhouette=silhouette,
         )
 
