@@ -125,6 +125,17 @@ def test_groups_are_compared_as_scipy_does_with_holms_correction():
     assert (found["back"]["low"], found["back"]["high"]) == pytest.approx(tuple(wilson))
 
 
+def test_one_payer_in_a_small_group_is_no_difference():
+    spend = np.zeros(2020)
+    spend[[*range(10), -1]] = 5
+    arm = ["control"] * 2000 + ["new"] * 20
+    table = pl.DataFrame({"player": range(2020), "arm": arm, "spend": spend, "paid": spend > 0})
+    assert vp.mine.overview(table, by="arm").table["p_value"].min() > 0.05
+    nobody = measures(vp.mine.overview(table[:-1], by="arm"))["spend"]
+    assert nobody["value"] == 0
+    assert nobody["high"] > 10 * 5 / 2000
+
+
 def test_row_order_parts_and_later_events_change_nothing(game, monkeypatch):
     cut = game["time"].quantile(0.7)
     whole = vp.mine.overview(game, by="variant", as_of=cut)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import polars as pl
 
 from voxpop.evaluation import calibration
+from voxpop.jobs.mining.intervals import of_mean, reach, unseen
 from voxpop.kernels.arrays import FloatArray, IntArray
-from voxpop.kernels.intervals import ROUNDED_Z
 from voxpop.kernels.isotonic import tie_edges
 
 # From predictions and what happened, a function that gives the measures under any row weights.
@@ -68,15 +69,30 @@ def compared(
                 group
             ]
             draws.append([[*side(weight).values()] for side in sides])
-    reach = ROUNDED_Z * np.ma.masked_invalid(draws).std(axis=0).filled(np.nan)
+        shifts = [_shifts(measures, guess, y, len(y) / groups) for guess in (model, baseline)]
+    errors = np.ma.masked_invalid(draws).std(axis=0).filled(np.nan)
     names = [*exact[0]]
     most = np.where(np.isin(names, ["auc", "average_precision", "brier"]), 1, np.inf)
     table = {"measure": np.array(names)}
-    for side, found, wide in zip(("model", "baseline"), exact, reach, strict=True):
+    for side, found, error, shift in zip(("model", "baseline"), exact, errors, shifts, strict=True):
         value = np.ma.masked_invalid([*found.values()]).filled(np.nan)
-        low = np.maximum(value - wide, np.where(value < 0, -np.inf, 0))
-        table |= {side: value, f"{side}_low": low, f"{side}_high": np.minimum(value + wide, most)}
+        down, up = reach(error, shift, groups)
+        low = np.maximum(value - down, np.where(value < 0, -np.inf, 0))
+        table |= {side: value, f"{side}_low": low, f"{side}_high": np.minimum(value + up, most)}
     return pl.DataFrame(table).fill_nan(None)
+
+
+def _shifts(measures: Measures, guess: FloatArray, y: FloatArray, rows: float) -> FloatArray:
+    """How far down and up each measure would move with one more group, of an extreme kind.
+
+    Resampling cannot show the rare miss or big spender that the test happened to lack.
+    """
+    outcomes = (0, 1) if measures is chances else (y.min(), y.mean() + unseen(y))
+    extra = [*product(np.quantile(guess, [0.05, 0.95]), outcomes)]
+    measure = measures(*map(np.append, (guess, y), np.transpose(extra)))
+    weights = np.vstack([np.zeros(len(extra)), rows * np.eye(len(extra))])
+    found = np.array([[*measure(np.append(np.ones(len(y)), w)).values()] for w in weights])
+    return np.array([found[0] - found.min(axis=0), found.max(axis=0) - found[0]])
 
 
 def tenths(guess: FloatArray, y: FloatArray) -> pl.DataFrame:
@@ -85,10 +101,12 @@ def tenths(guess: FloatArray, y: FloatArray) -> pl.DataFrame:
     edges = tie_edges(guess[order])
     tenth = np.repeat(edges[:-1], np.diff(edges)) * 10 // len(y) + 1
     rows = pl.DataFrame({"tenth": tenth, "predicted": guess[order], "actual": y[order]})
-    mean, reach = pl.mean("actual"), ROUNDED_Z * pl.std("actual") / pl.len().sqrt()
-    return rows.group_by("tenth", maintain_order=True).agg(
-        pl.len().alias("players"), pl.mean("predicted"), mean, low=mean - reach, high=mean + reach
+    table = rows.group_by("tenth", maintain_order=True).agg(
+        pl.len().alias("players"), pl.mean("predicted", "actual")
     )
+    each = np.split(y[order], np.flatnonzero(np.diff(tenth)) + 1)
+    low, high = np.transpose([of_mean(own, y) for own in each])
+    return table.with_columns(low=low, high=high).fill_nan(None)
 
 
 @dataclass(frozen=True)

@@ -58,6 +58,7 @@ def levels(digest: Digest, end: datetime) -> pl.DataFrame:
         "stopped",
         *share_of(pl.col("stopped"), decided, "drop_out"),
         minutes_each=(pl.col("minutes") / pl.col("players")).round(6),
+        decided=decided,
     )
     if table["level"].dtype.is_numeric():
         return table.sort("level")

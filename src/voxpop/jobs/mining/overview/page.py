@@ -8,6 +8,7 @@ from voxpop.display import charts
 from voxpop.display.charts import Spec
 from voxpop.display.sections import CHARTED_ROWS, Section
 from voxpop.display.tables import figure
+from voxpop.jobs.mining.overview import rates
 from voxpop.notes import count, worded
 
 CHARTED_LEVELS, MOST_DAYS = 60, 1500
@@ -117,8 +118,10 @@ def _levels(levels: pl.DataFrame) -> Section:
         "a week. Those who are still at it are left out."
     ]
     worst = levels.filter(pl.col("stopped") > 0).sort("low", descending=True, maintain_order=True)
-    for row in worst.head(1).iter_rows(named=True):
+    if row := rates.worst(levels):
         text.append(f"The surest trouble is at {row['level']}, which loses {row['drop_out']:.0%}.")
+    else:
+        text.append("No level loses more players than the others by more than chance could make.")
     columns = ("level", "drop_out", "low", "high")
     if levels["level"].dtype.is_numeric():
         chart = _band(levels.select(columns).head(CHARTED_LEVELS), "Drop-out", ("level", "share"))

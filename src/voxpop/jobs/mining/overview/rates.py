@@ -1,22 +1,38 @@
 """Means and shares over players with 95% intervals, and their differences between groups."""
 
 from collections.abc import Sequence
+from typing import Any
 
+import numpy as np
 import polars as pl
-from scipy.special import stdtr
+from scipy.special import betaln, ndtr, stdtr
 
-from voxpop.kernels.intervals import student, wilson
+from voxpop.jobs.mining.intervals import of_mean
+from voxpop.kernels.arrays import FloatArray
+from voxpop.kernels.intervals import wilson
+
+# With fewer hits or misses than this expected in a group, shares are compared exactly.
+FEW = 10
+# The Poisson means that give at least 1, 2 and 3 hits with a chance of 5%.
+_FEW_HITS = {1: 0.0513, 2: 0.3554, 3: 0.8177}
 
 
 def share_of(hits: pl.Expr, tries: pl.Expr, name: str, prefix: str = "") -> list[pl.Expr]:
     """A share, and Wilson's interval for it. All are null with no tries."""
     tries = pl.when(tries > 0).then(tries.cast(pl.Float64))
     low, high = wilson(hits, tries)
+    low, high = _for_few_hits(low, hits, tries), 1 - _for_few_hits(1 - high, tries - hits, tries)
     return [
         (hits / tries).alias(name),
         low.clip(0, 1).alias(f"{prefix}low"),
         high.clip(0, 1).alias(f"{prefix}high"),
     ]
+
+
+def _for_few_hits(low: pl.Expr, hits: pl.Expr, tries: pl.Expr) -> pl.Expr:
+    """Wilson's lower limit, mended where it is too high (Brown, Cai and DasGupta 2001)."""
+    mean = hits.cast(pl.Int64).replace_strict(_FEW_HITS, default=None, return_dtype=pl.Float64)
+    return pl.min_horizontal(low, mean / tries)
 
 
 def share(flag: str) -> list[pl.Expr]:
@@ -35,12 +51,13 @@ def summary(players: pl.DataFrame, measures: Sequence[str], groups: pl.Series) -
         table = table.filter(n > 0).sort("group").with_columns(n, error=pl.col("spread") / n.sqrt())
         if players[name].dtype == pl.Boolean:
             table = table.with_columns(
-                *share_of(mean * n, n, "value")[1:], median=pl.lit(None, pl.Float64)
+                *share_of((mean * n).round(), n, "value")[1:], median=pl.lit(None, pl.Float64)
             )
         else:
-            reach = pl.col("error") * student(table["players"].to_numpy() - 1)
-            floor = 0 if (players[name] >= 0).all() else None
-            table = table.with_columns(low=(mean - reach).clip(floor), high=mean + reach)
+            everyone = players[name].cast(pl.Float64).drop_nulls().to_numpy()
+            each = rows.agg(x.drop_nulls()).join(table, "group", "semi").sort("group")["x"]
+            low, high = np.reshape([of_mean(own.to_numpy(), everyone) for own in each], (-1, 2)).T
+            table = table.with_columns(low=low, high=high).fill_nan(None)
         columns = ("group", "value", "low", "high", "median", "players", "error")
         tables.append(table.select(pl.lit(name).alias("measure"), *columns))
     return pl.concat(tables)
@@ -49,8 +66,7 @@ def summary(players: pl.DataFrame, measures: Sequence[str], groups: pl.Series) -
 def compared(table: pl.DataFrame, baseline: object) -> pl.DataFrame:
     """With each group's `difference` from the baseline, and a p-value allowing for all the rows.
 
-    The interval joins the two groups' own (Newcombe). The test is Welch's, and for shares the score
-    test. Holm's method adjusts the p-values.
+    The interval joins the two groups' own (Newcombe), and Holm's method adjusts the p-values.
     """
     base = table.filter(pl.col("group") == baseline).drop("group")
     pairs = table.join(base, "measure", "left", suffix="_0", maintain_order="left")
@@ -59,23 +75,69 @@ def compared(table: pl.DataFrame, baseline: object) -> pl.DataFrame:
         pl.col(f"{name}_0") for name in ("value", "low", "high", "players", "error")
     )
     gap = pl.when(pl.col("group") != baseline).then(value - value0)
-    pooled, is_share = (value * n + value0 * n0) / (n + n0), pl.col("median").is_null()
-    welch = error**2 + error0**2
-    variance = pl.when(is_share).then(pooled * (1 - pooled) * (1 / n + 1 / n0)).otherwise(welch)
-    freedom = welch**2 / (error**4 / (n - 1) + error0**4 / (n0 - 1))
-    # A mean's interval is cut off at 0, so its upper half gives its true reach.
-    below, below0 = (
-        pl.when(is_share).then(v - lo).otherwise(hi - v)
-        for v, lo, hi in ((value, low, high), (value0, low0, high0))
-    )
+    is_share, below, below0 = pl.col("median").is_null(), value - low, value0 - low0
     pairs = pairs.with_columns(
         difference=gap,
         difference_low=gap - (below**2 + (high0 - value0) ** 2).sqrt(),
         difference_high=gap + ((high - value) ** 2 + below0**2).sqrt(),
-        t=pl.when(gap == 0).then(0.0).otherwise(gap.abs() / variance.sqrt()),
-        freedom=pl.when(~is_share).then(freedom).fill_nan(None).fill_null(1e9),
     )
-    p = pl.Series(2 * stdtr(pairs["freedom"].to_numpy(), -pairs["t"].to_numpy())).fill_nan(None)
+    columns = pairs.select(value, n, error, value0, n0, error0).cast(pl.Float64).to_numpy().T
+    shares = pairs.select(is_share).to_series().to_numpy()
+    with np.errstate(divide="ignore", invalid="ignore"):
+        found = _of_means(*columns)
+        found[shares] = [_of_shares(*row) for row in columns[[0, 1, 3, 4]].T[shares]]
+    found[pairs["difference"].is_null().to_numpy()] = np.nan
+    p = pl.Series(found).fill_nan(None)
     order = p.arg_sort(nulls_last=True)
     holm = (p[order] * (p.count() - pl.int_range(len(p), eager=True))).cum_max().clip(0, 1)
     return pairs.select(*table.columns, "^difference.*$", p_value=holm[order.arg_sort()])
+
+
+def _of_means(*columns: FloatArray) -> FloatArray:
+    """The larger p-value of Welch's test and Student's, which agree for groups of one size.
+
+    A small group with no big spender misleads Welch's test, and one with a big spender Student's.
+    """
+    mean, n, error, mean0, n0, error0 = columns
+    gap, welch = np.abs(mean - mean0), error**2 + error0**2
+    freedom = welch**2 / (error**4 / (n - 1) + error0**4 / (n0 - 1))
+    pooled = (n * (n - 1) * error**2 + n0 * (n0 - 1) * error0**2) / (n + n0 - 2) * (1 / n + 1 / n0)
+    tail = np.maximum(
+        stdtr(np.nan_to_num(freedom, nan=1), -gap / np.sqrt(welch)),
+        stdtr(n + n0 - 2, -gap / np.sqrt(pooled)),
+    )
+    # No result is rarer than one way of dealing the players into the groups.
+    return np.where(gap == 0, 1, 2 * np.maximum(tail, np.exp(-_log_choose(n + n0, n))))
+
+
+def _of_shares(share: float, n: float, share0: float, n0: float) -> float:
+    """The score test or, where it would claim too much, Fisher's exact test with a mid-p."""
+    if share == share0 or np.isnan(share0):
+        return 1.0
+    hits, total = round(share * n), round(share * n + share0 * n0)
+    pooled = total / (n + n0)
+    if min(pooled, 1 - pooled) * min(n, n0) >= FEW:
+        spread = np.sqrt(pooled * (1 - pooled) * (1 / n + 1 / n0))
+        return float(2 * ndtr(-abs(share - share0) / spread))
+    each = np.arange(max(0, total - n0), min(n, total) + 1)
+    chance = np.exp(
+        _log_choose(n, each) + _log_choose(n0, total - each) - _log_choose(n + n0, total)
+    )
+    return float(2 * min(chance @ (1 + side * np.sign(each - hits)) / 2 for side in (-1, 1)))
+
+
+def _log_choose(n: Any, k: Any) -> Any:
+    return -np.log(n + 1) - betaln(n - k + 1, k + 1)
+
+
+def worst(levels: pl.DataFrame) -> dict[str, Any] | None:
+    """The level that most surely loses more players than the rest, if any does beyond chance."""
+    levels = levels.filter(pl.col("decided") > 0)
+    stopped, decided = levels["stopped"].sum(), levels["decided"].sum()
+    if len(levels) < 2:
+        return None
+    row = levels.row(levels["low"].arg_max() or 0, named=True)
+    rest = decided - row["decided"]
+    usual = (stopped - row["stopped"]) / rest
+    p = _of_shares(row["drop_out"], row["decided"], usual, rest)
+    return row if row["drop_out"] > usual and p * len(levels) < 0.05 else None
