@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import fisher_exact
 
 import voxpop as vp
 from voxpop.jobs.mining.rules import itemsets
@@ -47,7 +48,7 @@ def test_itemsets_and_rules_are_those_of_brute_force(seed, support, longest):
                 lift = confidence * len(baskets) / counts[right,]
                 figures = counts[items] / len(baskets), confidence, lift, confidence - best
                 expected[", ".join(left), right] = pytest.approx(figures, abs=1e-12)
-    table = found.table.drop("lift_low", "lift_high", "baskets")
+    table = found.table.drop("lift_low", "lift_high", "baskets", "p_value")
     assert {row[:2]: row[2:] for row in table.rows()} == expected
 
 
@@ -98,6 +99,13 @@ def test_the_default_finds_a_planted_rule_in_sparse_and_dense_baskets_in_any_ord
         assert 100 < len(found.itemsets) <= itemsets.CHOSEN
         assert found.table.equals(vp.mine.rules(baskets[::-1]).table)
         assert found.table.filter(antecedent="x", consequent="y")["confidence"].to_list() == [1]
+
+
+def test_the_p_value_is_fishers_times_the_pairs_that_could_have_been_listed():
+    baskets = [["a", "b"]] * 18 + [["a"]] * 2 + [["b"]] * 2 + [["c"]] * 18
+    rule = vp.mine.rules(baskets, min_support=0.1).table.filter(antecedent="a")
+    exact = fisher_exact([[18, 2], [2, 18]], alternative="greater").pvalue
+    assert rule["p_value"].item() == pytest.approx(2 * 3 * exact, rel=0.01)
 
 
 def test_the_interval_of_lift_is_wilsons():

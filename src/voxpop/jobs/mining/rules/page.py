@@ -8,6 +8,7 @@ from voxpop.display.sections import CHARTED_ROWS, Section
 
 # A longer rule is worth reading if it adds this much to the confidence of every shorter one.
 WORTHWHILE = 0.02
+SIGNIFICANT = 0.05
 
 
 def sections(rules: pl.DataFrame, itemsets: pl.DataFrame, summary: str) -> list[Section]:
@@ -20,14 +21,14 @@ def sections(rules: pl.DataFrame, itemsets: pl.DataFrame, summary: str) -> list[
     )
     if rules.is_empty():
         return [Section("Rules", [summary]), common]
-    telling = rules.filter(pl.col("improvement") >= WORTHWHILE, pl.col("lift_low") > 1)
+    telling = rules.filter(pl.col("improvement") >= WORTHWHILE, pl.col("p_value") < SIGNIFICANT)
     text = [
         summary,
         "Confidence is the share of the baskets with the antecedent that also hold the consequent. "
         "Lift is how many times as common the consequent is there as in all baskets.",
-        f"The {len(telling):,} below have a 95% interval above 1, and a confidence at least "
-        f"{WORTHWHILE:g} above that of any shorter rule; the surest come first. Among so many, "
-        "some stand out by chance, and none shows a cause.",
+        f"The {len(telling):,} below are stronger than chance could make them among so many, and "
+        f"have a confidence at least {WORTHWHILE:g} above that of any shorter rule. The surest "
+        "come first. None shows a cause.",
     ]
     surest = telling.sort("lift_low", descending=True, maintain_order=True)
     shown = surest.drop("improvement", "baskets")

@@ -56,7 +56,7 @@ def rules(
         )
     sets = frequent(baskets, min_support, max_size)
     listed = itemset_table(sets)
-    table = rule_table(sets, listed["itemset"], min_confidence)
+    table = rule_table(sets, listed["itemset"], min_support, min_confidence)
     if table is None:
         raise too_many(baskets, min_support, max_size, f"{MOST_RULES:,} rules")
     listed = listed.sort("baskets", "size", "itemset", descending=[True, False, False])
@@ -71,6 +71,8 @@ def rules(
         min_confidence=min_confidence,
     )
     notes.append(summary)
+    if len(table) and not (table["p_value"] < page.SIGNIFICANT).any():
+        notes.add("finding", "No rule is stronger than chance could make it among so many items.")
     if table.is_empty():
         paired = (sets.size > 1).any()
         notes.append(
