@@ -5,6 +5,7 @@ from datetime import datetime, time
 import numpy as np
 import polars as pl
 
+from voxpop.jobs.mining.overview.activity import by_period
 from voxpop.jobs.mining.traits import written
 from voxpop.kernels.arrays import FloatArray
 
@@ -17,8 +18,17 @@ FIGURES = {
     "value": "total value",
 }
 FEWEST_DAYS, NEIGHBOURS, NOISE_DAYS = 21, 14, 29
-# A day is unusual if a figure is this many spreads, and this share, from what was expected.
-UNUSUAL, LEAST_CHANGE = 4.0, 0.1
+# In a month, a day is unusual if a figure is this many spreads and this share from its expectation.
+UNUSUAL, LEAST_CHANGE, MONTH = 4.0, 0.1, 30
+TOTALS = ("events", "sessions", "minutes", "value")
+
+
+def daily_figures(player_days: pl.DataFrame) -> pl.DataFrame:
+    """Each day's figures and, as `noise:NAME`, how much each total varies with who plays."""
+    noise = (pl.col(TOTALS).cast(pl.Float64) ** 2).sum().sqrt().name.prefix("noise:")
+    noises = player_days.group_by("day").agg(noise)
+    daily = by_period(player_days, "day", "1d")
+    return daily.join(noises, "day", "left", maintain_order="left").fill_null(0)
 
 
 def whole_days(daily: pl.DataFrame, last_event: datetime) -> pl.DataFrame:
@@ -38,6 +48,10 @@ def expectations(daily: pl.DataFrame) -> pl.DataFrame:
             continue
         unit = 1.0 if "players" in figure else _lump(np.abs(value), players)
         expected, score = _judge(value / unit, 1.0 if "players" in figure else 2.0)
+        if figure in TOTALS:
+            # One big spender makes a day's total large, and its noise as large.
+            most = np.abs(value - expected * unit) / (days[f"noise:{figure}"].to_numpy() + 1e-9)
+            score = score.clip(-most, most)
         columns = {"value": value, "expected": expected * unit, "score": score}
         found.append(days.select("day", figure=pl.lit(figure), **columns))
     return pl.concat(found)
@@ -56,8 +70,10 @@ def unusual(expected: pl.DataFrame) -> pl.DataFrame:
     reason = pl.format(
         "{} for a {} ({}).", way, pl.first("day").dt.strftime("%A"), clause.head(3).str.join("; ")
     )
+    # A longer log has more chances of an odd day, so the normal tail is shared out among them.
+    least = np.sqrt(UNUSUAL**2 + 2 * np.log(max(expected["day"].n_unique() / MONTH, 1)))
     return (
-        expected.filter(size >= UNUSUAL, (value - usual).abs() >= LEAST_CHANGE * usual.abs())
+        expected.filter(size >= least, (value - usual).abs() >= LEAST_CHANGE * usual.abs())
         .sort(size, "day", "figure", descending=[True, False, False])
         .group_by("day", maintain_order=True)
         .agg(pl.first("figure", "value", "expected"), size.first(), reason=reason)

@@ -12,7 +12,7 @@ from voxpop.jobs.mining import parts, traits, unused
 from voxpop.jobs.mining.anomalies import days, page
 from voxpop.jobs.mining.anomalies.scores import LEAD, of_columns, of_events, screen
 from voxpop.jobs.mining.features import Histories, Plan
-from voxpop.jobs.mining.overview.activity import by_period, days_of
+from voxpop.jobs.mining.overview.activity import days_of
 from voxpop.jobs.mining.telemetry import Telemetry
 from voxpop.notes import Notes, some
 from voxpop.options import Options, Source
@@ -87,7 +87,7 @@ def _of_log(
     found = parts.each(of_part, events.select(plan.columns))
     played, each_day = map(pl.concat, zip(*found, strict=True))
     last = events.select(pl.max("time")).collect(engine="streaming").item()
-    whole = days.whole_days(by_period(each_day, "day", "1d"), last)
+    whole = days.whole_days(days.daily_figures(each_day), last)
     if len(whole) < days.FEWEST_DAYS:
         notes.add(
             "unused",
