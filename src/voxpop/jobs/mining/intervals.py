@@ -18,7 +18,8 @@ def unseen(x: FloatArray) -> float:
     gaps = x - x.mean()
     if not (above := (gaps > 0).sum()):
         return 0.0
-    return float(gaps.max() * np.clip(1 + _skew(gaps), 1, 2 + 20 / above))
+    # A small sample shows less skew than there is.
+    return float(gaps.max() * np.clip(1 + _skew(gaps) + 20 / len(x), 1, 2 + 20 / above))
 
 
 def reach(error: Any, shift: Any, units: int) -> Any:
