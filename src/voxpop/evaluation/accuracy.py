@@ -1,8 +1,10 @@
 """The measures by which Pennock and others judge forecasts of numbers, each with an interval.
 
 A correlation or a slope is written as a mean over questions: the figure plus each question's
-influence on it. Its interval then comes the same way as any score's.
+influence on it, by the jackknife. Its interval then comes the same way as any score's.
 """
+
+from collections.abc import Callable
 
 import numpy as np
 import polars as pl
@@ -26,27 +28,22 @@ def accuracy(panel: Panel) -> pl.DataFrame:
         inverse = np.where(_none(panel, forecast == 0), forecast**-2.0, np.nan)
         figures = {
             "mae": error,
-            "correlation": correlation_terms(who, size, forecast, truth, weight),
             "percent_error": np.where(_none(panel, truth == 0), 100 * error / abs(truth), np.nan),
-            "slope": _slope_terms(who, size, forecast, truth, weight, np.ones(len(who))),
-            "weighted_slope": _slope_terms(who, size, forecast, truth, weight, inverse),
+            "slope": _jackknife(_slope, who, size, forecast, truth, weight, np.ones(len(who))),
+            "weighted_slope": _jackknife(_slope, who, size, forecast, truth, weight, inverse),
         }
-    figures |= _coverages(panel, truth)
     columns = [panel.forecasters.alias("forecaster")]
     for name, terms in figures.items():
-        found = means(panel, terms, panel.forecast_question, who, size).to_frame(name, f"{name}_")
-        columns += found.select(
-            pl.all().clip(*_RANGES.get(name.rstrip("0123456789."), (-np.inf, np.inf)))
-        ).get_columns()
+        found = means(panel, terms, panel.forecast_question, who, size)
+        columns.extend(found.to_frame(name, f"{name}_", -np.inf if "slope" in name else 0))
+        if name == "mae":
+            columns.extend(
+                correlations(panel, panel.forecast_question, who, forecast, truth, "correlation")
+            )
+    for name, held in _coverages(panel, truth).items():
+        rate = means(panel, held, panel.forecast_question, who, size)
+        columns.extend(rate.to_shares(name, f"{name}_"))
     return pl.DataFrame(columns).drop_nulls("mae")
-
-
-_RANGES = {
-    "mae": (0, np.inf),
-    "correlation": (-1, 1),
-    "percent_error": (0, np.inf),
-    "coverage_": (0, 1),
-}
 
 
 def _coverages(panel: Panel, truth: FloatArray) -> dict[str, FloatArray]:
@@ -65,36 +62,58 @@ def _coverages(panel: Panel, truth: FloatArray) -> dict[str, FloatArray]:
     return found
 
 
-def correlation_terms(
-    owner: IntArray, size: int, x: FloatArray, y: FloatArray, weight: FloatArray
+def correlations(
+    panel: Panel, question: IntArray, owner: IntArray, x: FloatArray, y: FloatArray, name: str
+) -> pl.DataFrame:
+    """Each forecaster's Pearson correlation, with a jackknife interval on Fisher's scale."""
+    size, weight = len(panel.forecasters), panel.weight[question]
+
+    def fisher(xx: FloatArray, xy: FloatArray, yy: FloatArray) -> FloatArray:
+        return np.arctanh((xy / np.sqrt(xx * yy)).clip(-1 + 1e-15, 1 - 1e-15))
+
+    terms = _jackknife(fisher, owner, size, x, y, weight, np.ones(len(x)))
+    found = means(panel, terms, question, owner, size)
+    return found.to_frame(name, f"{name}_").select(pl.all().tanh())
+
+
+def _slope(xx: FloatArray, xy: FloatArray, _: FloatArray) -> FloatArray:
+    return xy / xx
+
+
+def _jackknife(
+    figure: Callable[[FloatArray, FloatArray, FloatArray], FloatArray],
+    owner: IntArray,
+    size: int,
+    x: FloatArray,
+    y: FloatArray,
+    weight: FloatArray,
+    extra: FloatArray,
 ) -> FloatArray:
-    """Terms whose weighted mean for each owner is Pearson's correlation; NaN where it has none."""
+    """Terms whose weighted mean for each owner is a `figure` of the covariances xx, xy and yy.
 
-    def mean(values: FloatArray) -> FloatArray:
-        return ragged.averages(owner, values, size, weight)[owner]
+    Each shows how far the figure moves when its question is left out. The covariances are
+    weighted by `extra` as well.
+    """
 
-    def standardised(values: FloatArray) -> FloatArray:
-        centred = values - mean(values)
-        return centred / np.sqrt(_variance(mean(centred**2), mean(values**2)))
+    def mean(values: FloatArray, weights: FloatArray = weight * extra) -> FloatArray:
+        return ragged.averages(owner, values, size, weights)[owner]
 
-    x, y = standardised(x), standardised(y)
-    r = mean(x * y)
-    return r + x * y - r * (x * x + y * y) / 2
-
-
-def _slope_terms(
-    owner: IntArray, size: int, x: FloatArray, y: FloatArray, weight: FloatArray, extra: FloatArray
-) -> FloatArray:
-    """Terms whose weighted mean is the slope of y on x, by least squares with `extra` weights."""
-
-    def mean(values: FloatArray) -> FloatArray:
-        return ragged.averages(owner, values, size, weight * extra)[owner]
-
-    dx, dy = x - mean(x), y - mean(y)
-    variance = _variance(mean(dx * dx), mean(x * x))
-    slope = mean(dx * dy) / variance
-    relative = extra / ragged.averages(owner, extra, size, weight)[owner]
-    return slope + relative * dx * (dy - slope * dx) / variance
+    with np.errstate(divide="ignore", invalid="ignore"):
+        share, part = (w / ragged.totals(owner, w, size)[owner] for w in (weight, weight * extra))
+        dx, dy = x - mean(x), y - mean(y)
+        whole = (
+            _variance(mean(dx * dx), mean(x * x)),
+            mean(dx * dy),
+            _variance(mean(dy * dy), mean(y * y)),
+        )
+        left = (
+            moment - part / (1 - part) * own
+            for moment, own in zip(whole, (dx * dx, dx * dy, dy * dy), strict=True)
+        )
+        moved = (figure(*whole) - figure(*left)) / share
+        # A question without which there is no figure has no influence to measure.
+        moved = np.where(np.isfinite(moved), moved, 0)
+        return figure(*whole) + moved - mean(moved, weight)
 
 
 def _variance(variance: FloatArray, mean_square: FloatArray) -> FloatArray:
@@ -126,7 +145,5 @@ def quantile_coverage(panel: Panel) -> pl.DataFrame:
     below = panel.truth[slot] <= panel.cells[given]
     rate = ragged.averages(slot, below, len(panel.label))
     found = means(panel, rate, panel.slot_question, panel.label, len(panel.labels))
-    table = panel.labels.to_frame("quantile").hstack(
-        found.to_frame("rate").select(pl.all().clip(0, 1))
-    )
+    table = panel.labels.to_frame("quantile").hstack(found.to_shares("rate"))
     return table.with_columns(questions=found.questions).filter(pl.col("questions") > 0)

@@ -1,7 +1,8 @@
 """Calibration two ways: equal-count buckets, and the CORP curve with its decomposition.
 
 A point is a probability and whether that outcome happened (0 or 1). Points of one question or
-group share a `cluster` id, from 0 up. Intervals are 95%, and treat only clusters as independent.
+group share a `cluster` id, from 0 up. Intervals are 95%. They treat clusters as independent,
+or as worth `design_effect` times fewer independent ones.
 """
 
 from dataclasses import dataclass
@@ -46,6 +47,7 @@ def buckets(
     *,
     count: int = 10,
     independent: bool,
+    design_effect: float = 1.0,
     seed: int = 0,
 ) -> pl.DataFrame:
     """Pennock's buckets: `bucket, count, mean, rate, low, high, wins`, numbered from 1.
@@ -61,13 +63,12 @@ def buckets(
     edges = _bucket_edges(points, count)
     size, wins = np.diff(edges), np.add.reduceat(points.happened, edges[:-1])
     if independent:
-        low, high = (
-            scipy.special.betaincinv(wins + 1, size - wins + 1, level) for level in (LOW, HIGH)
-        )
+        shape = wins / design_effect + 1, (size - wins) / design_effect + 1
+        low, high = (scipy.special.betaincinv(*shape, level) for level in (LOW, HIGH))
     else:
         random = np.random.default_rng(seed)
         won, total = block_sums(points, edges, random, points.happened, points.weight)
-        low, high = rate_interval(won, total, cluster_weight(points, edges), random)
+        low, high = rate_interval(won, total, cluster_weight(points, edges), random, design_effect)
     rate = wins / size
     return pl.DataFrame(
         {
@@ -75,8 +76,8 @@ def buckets(
             "count": size,
             "mean": np.add.reduceat(points.probability, edges[:-1]) / size,
             "rate": rate,
-            "low": low,
-            "high": high,
+            "low": np.minimum(low, rate),
+            "high": np.maximum(high, rate),
             "wins": wins.astype(np.int64),
         }
     )
@@ -88,6 +89,7 @@ def corp(
     cluster: IntArray | None = None,
     weight: FloatArray | None = None,
     *,
+    design_effect: float = 1.0,
     seed: int = 0,
 ) -> Corp:
     """Isotonic regression of outcome on forecast, and the weighted mean Brier score's parts.
@@ -108,18 +110,18 @@ def corp(
     random = np.random.default_rng(seed)
     edges = _bin_edges(p, ties)
     wins, total, expected = block_sums(points, edges, random, won, w, w * p)
-    drawn = resampled(wins, total, random)
+    drawn = resampled(wins, total, random, design_effect=design_effect)
 
     middle = (edges[:-1] + edges[1:]) // 2
     rate = fitted[np.searchsorted(ties, middle, side="right") - 1]
     # A step of the curve spans many bins, so a cluster's weight is taken over a tenth of them.
     wide = np.unique(edges[np.linspace(0, len(edges) - 1, 11).astype(int)])
     unit = cluster_weight(points, wide)[np.searchsorted(wide, middle, side="right") - 1]
-    low, high = isotonic_band(*drawn, unit, random)
+    low, high = isotonic_band(*drawn, unit * design_effect, random)
     curve = {"probability": p[middle], "rate": rate}
     curve |= {"low": np.minimum(low, rate), "high": np.maximum(high, rate)}
 
-    low, high = part_intervals(points, values, wins, total, expected, drawn, random)
+    low, high = part_intervals(points, values, wins, total, expected, drawn, random, design_effect)
     parts = {"part": Decomposition._fields, "value": values}
     parts |= {"low": np.minimum(low, values), "high": np.maximum(high, values)}
     return Corp(pl.DataFrame(curve), pl.DataFrame(parts))

@@ -60,11 +60,11 @@ def method_table(crowd: Panel, pools: dict[str, Panel]) -> pl.DataFrame:
         rows.append(
             pl.select(
                 pl.lit(name).alias("method"),
-                *means(pool, hits).to_frame("accuracy", "accuracy_", least=0),
+                *means(pool, hits).to_shares("accuracy", "accuracy_"),
                 *means(pool, _bits(pool) - typical).to_frame("doubling_rate", "doubling_rate_"),
             )
         )
-    return pl.concat(rows).with_columns(pl.col("accuracy_high").clip(upper_bound=1))
+    return pl.concat(rows)
 
 
 def _implied_error(crowd: Panel, pool: Panel, counted: BoolArray) -> FloatArray:

@@ -1,14 +1,16 @@
-"""Means with 95% intervals, where the unit of evidence is a question or a group of them."""
+"""Means with 95% intervals that allow for skew, and for questions that share their luck."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 import scipy
 
+from voxpop.evaluation.dependence import SEVERAL_DAYS, days_of
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import FloatArray, IntArray
-from voxpop.kernels.intervals import student
+from voxpop.kernels.intervals import student, wilson
+from voxpop.kernels.long_run import long_run_variance
 from voxpop.timeline.panel import Panel
 
 # How many units' worth of everyone's variance is mixed into each owner's, when borrowing.
@@ -23,24 +25,70 @@ class Means:
     error: FloatArray
     freedom: FloatArray
     questions: IntArray
-    evidence: FloatArray  # The number of equally weighted, independent units that it is worth.
-    variance: float  # Of one unit about its owner's mean, over all owners.
+    evidence: FloatArray  # The number of equally weighted questions or groups that it is worth.
+    variance: float  # Of one of those about its owner's mean, over all owners.
+    # How much the squared error grows for each unit by which the true mean is higher.
+    skew: FloatArray | float = 0.0
+    # The square of how much wider the interval is for what the dates show.
+    design_effect: FloatArray | float = 1.0
 
     def interval(self, least: float = -np.inf) -> tuple[FloatArray, FloatArray]:
-        """Student's interval; NaN where one unit or an infinite score leaves it unknown."""
-        reach = student(self.freedom) * self.error
-        return np.maximum(self.mean - reach, least), self.mean + reach
+        """Student's interval, stretched on the side of the longer tail as Wilson's is for a share.
+
+        It is NaN where one unit or an infinite score leaves it unknown.
+        """
+        t = student(self.freedom)
+        below, above = (
+            lean + np.hypot(lean, t * self.error)
+            for lean in (t**2 / 2 * np.maximum(side * self.skew, 0) for side in (-1, 1))
+        )
+        with np.errstate(invalid="ignore"):
+            return np.maximum(self.mean - below, least), self.mean + above
 
     def p_values(self) -> FloatArray:
-        """Two-sided, against a mean of zero."""
+        """Two-sided, against a mean of zero. Below 0.05 just where the interval leaves zero out."""
         with np.errstate(divide="ignore", invalid="ignore"):
-            t = np.where(np.abs(self.mean) < 1e-12, 0.0, np.abs(self.mean) / self.error)
-        return np.asarray(2 * scipy.special.stdtr(np.maximum(self.freedom, 1), -t))
+            error = np.sqrt(self.error**2 + np.maximum(-self.mean * self.skew, 0))
+            t = np.where(np.abs(self.mean) < 1e-12, 0.0, np.abs(self.mean) / error)
+        p = 2 * scipy.special.stdtr(np.maximum(self.freedom, 1), -t)
+        return np.where(np.isnan(error), np.nan, p)
 
     def to_frame(self, name: str, prefix: str = "", least: float = -np.inf) -> pl.DataFrame:
-        low, high = self.interval(least)
+        return self._frame(name, prefix, *self.interval(least))
+
+    def to_shares(self, name: str, prefix: str = "") -> pl.DataFrame:
+        """As `to_frame`, for values from 0 to 1. The interval stays open where they all agree."""
+        low, high = replace(self, skew=0.0).interval()
+        tries = self.evidence / self.design_effect
+        with np.errstate(divide="ignore", invalid="ignore"):
+            least, most = wilson(self.mean.clip(0, 1) * tries, tries)
+        ends = np.minimum(low, least).clip(0, 1), np.maximum(high, most).clip(0, 1)
+        return self._frame(name, prefix, *ends)
+
+    def _frame(self, name: str, prefix: str, low: FloatArray, high: FloatArray) -> pl.DataFrame:
         columns = {name: self.mean, f"{prefix}low": low, f"{prefix}high": high}
         return pl.DataFrame(columns, nan_to_null=True)
+
+
+@dataclass(frozen=True)
+class _Units:
+    """The terms of the means, which are questions or sums of them."""
+
+    owner: IntArray
+    share: FloatArray
+    residual: FloatArray  # Multiplied by the share.
+
+    def merged(self, label: IntArray, size: int) -> tuple["_Units", IntArray, IntArray]:
+        """One unit for each owner and label, in that order; their keys; and where each one went."""
+        labels = label.max(initial=0) + 1
+        key = self.owner * labels + label
+        if size * labels <= 8 * len(key):  # Counting is quicker than sorting.
+            used = np.bincount(key) > 0
+            key, unit = np.flatnonzero(used), (np.cumsum(used) - 1)[key]
+        else:
+            key, unit = np.unique(key, return_inverse=True)
+        sums = (ragged.totals(unit, part, len(key)) for part in (self.share, self.residual))
+        return _Units(key // labels, *sums), key, unit
 
 
 def means(
@@ -54,29 +102,81 @@ def means(
 ) -> Means:
     """The mean of each owner's values, one per question; NaN values are passed over.
 
+    The interval is the widest of three: over groups of questions, over the days on which they end,
+    and over stretches of time where their lives overlap. It is blank where all turns on one day.
+
     With `borrow`, owners share a little of their variance, so that three answers that happen to
     score alike do not get a narrow interval.
     """
     question = np.arange(len(panel)) if question is None else question
     owner = np.zeros(len(values), np.int64) if owner is None else owner
     counted = ~np.isnan(values)
+    questions = np.bincount(owner[counted], minlength=size)
+    counted &= (panel.weight > 0)[question]
     values, question, owner = values[counted], question[counted], owner[counted]
-    weight = panel.weight[question]
-    questions = np.bincount(owner, minlength=size)
+    weight, days = panel.weight[question], days_of(panel)
     with np.errstate(divide="ignore", invalid="ignore"):
         mean = ragged.averages(owner, values, size, weight)
         share = weight / ragged.totals(owner, weight, size)[owner]
-        residual = share * (values - mean[owner])
+        groups = terms = _Units(owner, share, share * (values - mean[owner]))
         if panel.questions["group"].null_count() < len(panel):
-            key, unit = np.unique(panel.cluster[question] * size + owner, return_inverse=True)
-            share, residual = (ragged.totals(unit, part, len(key)) for part in (share, residual))
-            owner = key % size
-        evidence = 1 / ragged.totals(owner, share**2, size)
-        freedom = np.where(questions > 0, np.maximum(evidence - 1, 0), 0)
-        squares = ragged.totals(owner, residual**2, size) * evidence**2
-        known = np.isfinite(squares) & (freedom > 1e-9)
-        variance = squares[known].sum() / freedom[known].sum()
-        if borrow and known.any():
-            squares, freedom = squares + BORROWED * variance, freedom + BORROWED
-        error = np.where(freedom > 1e-9, np.sqrt(squares / freedom / evidence), np.nan)
-    return Means(mean, error, freedom, questions, evidence, float(variance))
+            groups = terms.merged(panel.cluster[question], size)[0]
+        found = _independent(groups, mean, questions, borrow)
+        if days.single:
+            return replace(found, error=np.full(size, np.nan))
+        if not days.dated or not len(values):
+            return found
+
+        last = days.last[question]
+        units, key, unit = terms.merged(last, size)
+        daily = _independent(units, mean, questions, borrow)
+        # How many of its owner's days fall within the life of each unit's questions.
+        reach = ragged.averages(unit, last - days.first[question], len(key), share)
+        lives = np.arange(1, len(key) + 1) - np.searchsorted(key, key - np.round(reach))
+        overlap = ragged.averages(units.owner, lives, size, units.share)
+        variance, waves = long_run_variance(units.owner, units.share, units.residual, overlap)
+
+        error, freedom = found.error, found.freedom
+        narrowest = student(freedom) * error
+        for other, its_freedom in ((daily.error, daily.freedom), (np.sqrt(variance), waves)):
+            wider = student(its_freedom) * other > student(freedom) * error
+            error, freedom = np.where(wider, other, error), np.where(wider, its_freedom, freedom)
+        if not borrow:
+            one_day = daily.evidence < np.minimum(SEVERAL_DAYS, found.evidence - 1e-9)
+            error = np.where(one_day, np.nan, error)
+        effect = np.where(narrowest > 0, np.fmax((student(freedom) * error / narrowest) ** 2, 1), 1)
+        # Fewer independent units average less of the skew away.
+        skew = found.skew * np.where(narrowest > 0, np.fmax(error / found.error, 1) ** 2, 1)
+    return replace(found, error=error, freedom=freedom, skew=skew, design_effect=effect)
+
+
+def design_effect(panel: Panel, *series: FloatArray) -> float:
+    """How many times less the questions are worth for their dates, on average over these series.
+
+    It lets an interval that is not a mean's allow for what `means` does. Each series has a value
+    for each question, and should be what the figure's error is a sum of.
+    """
+    if not days_of(panel).dated:
+        return 1.0
+    # A series that is zero but for rounding shows nothing.
+    effects = [means(panel, values).design_effect for values in series if np.ptp(values) > 1e-12]
+    return float(np.mean(effects)) if effects else 1.0
+
+
+def _independent(units: _Units, mean: FloatArray, questions: IntArray, borrow: bool) -> Means:
+    """The means, if these units are independent."""
+    size, owner = len(mean), units.owner
+    evidence = 1 / ragged.totals(owner, units.share**2, size)
+    freedom = np.where(np.isnan(mean), 0, np.maximum(evidence - 1, 0))
+    squared = units.residual**2
+    squares = ragged.totals(owner, squared, size) * evidence**2
+    cubes = ragged.totals(owner, squared * units.residual, size) * evidence**3
+    known = np.isfinite(squares) & (freedom > 1e-9)
+    variance = squares[known].sum() / freedom[known].sum()
+    if borrow and known.any():
+        cubes = cubes + BORROWED * cubes[known].sum() / freedom[known].sum()
+        squares, freedom = squares + BORROWED * variance, freedom + BORROWED
+    error = np.where(freedom > 1e-9, np.sqrt(squares / freedom / evidence), np.nan)
+    # In a large sample, 0.75 gives Hall's correction. A small one shows only part of a long tail.
+    skew = np.where(squares > 0, (0.75 + 15 / (freedom + 1)) * cubes / squares / evidence, 0)
+    return Means(mean, error, freedom, questions, evidence, float(variance), skew)

@@ -3,10 +3,12 @@
 import numpy as np
 import polars as pl
 
+from voxpop.evaluation.dependence import days_of
 from voxpop.evaluation.intervals import means
 from voxpop.evaluation.scoring_rules import Scores
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import FloatArray, IntArray
+from voxpop.kernels.intervals import Z, student
 from voxpop.notes import Notes
 
 # The bounds on how many average answers are added to each record. The data choose within them.
@@ -38,13 +40,20 @@ def leaderboard(scores: Scores, *, min_questions: int, seed: int, notes: Notes) 
         "Left out {n:forecaster} below --min-questions.",
         ((found.questions > 0) & ~listed).sum(),
     )
-    shrunk, doubt = _shrink(mean, evidence, found.variance, found.error**2 * found.evidence)
-    shrunk, doubt = shrunk[listed], doubt[listed]
-    loss = -shrunk if scores.higher_is_better else shrunk
-    rank = _ranks(loss)
-    best, worst = _rank_interval(loss, doubt, seed)
+    sign = -1 if scores.higher_is_better else 1
+    own = (student(found.freedom) / Z * found.error) ** 2 * found.evidence
+    shrunk = _shrink(mean, evidence, found.variance, own)[0][listed]
+    rank = _ranks(sign * shrunk)
+    # Records are worth less where questions share their luck. That widens the ranks' intervals.
+    effect = np.average(found.design_effect * np.ones(size), weights=found.questions + 1e-300)
+    centre, doubt = _shrink(mean, evidence / effect, found.variance, own / effect)
+    best, worst = _rank_interval(sign * centre[listed], doubt[listed], seed)
     table = table.filter(listed).with_columns(
         rank=rank, shrunk=shrunk, rank_low=np.minimum(best, rank), rank_high=np.maximum(worst, rank)
+    )
+    table = table.with_columns(
+        pl.when(not days_of(panel).single).then(end.over("rank"))
+        for end in (pl.min("rank_low"), pl.max("rank_high"))
     )
     if scores.coverage is not None:
         table = table.with_columns(coverage=coverage[listed])

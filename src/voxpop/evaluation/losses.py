@@ -1,14 +1,16 @@
 """The loss of every forecast in a panel of resolved questions."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from voxpop.errors import InputError
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import FloatArray
 from voxpop.kernels.scores import pinball, ragged_scores
-from voxpop.notes import Note, count, some, worded
+from voxpop.notes import Note, Notes, count, some, worded
 from voxpop.timeline.panel import Panel
-from voxpop.timeline.quantiles import centres
+from voxpop.timeline.quantiles import centres, has_quantiles, on_shared_levels
 
 
 def losses(panel: Panel, loss: str, clip: float = 0.0) -> FloatArray:
@@ -29,6 +31,25 @@ def losses(panel: Panel, loss: str, clip: float = 0.0) -> FloatArray:
         )
     winners = panel.winners[panel.forecast_question]
     return ragged_scores(loss, panel.cells, truth, panel.cell_starts, winners, clip)
+
+
+def on_common_levels(panel: Panel, notes: Notes) -> Panel:
+    """Each forecast at the levels that all who gave quantiles on its question gave.
+
+    A tail costs less than the middle, so otherwise WIS would reward leaving levels out. A point is
+    the same at every level. Where under two levels are common, all are read at all that were given.
+    """
+    stated = panel.mean(~np.isnan(panel.cells), has_quantiles(panel))
+    common = stated > 1 - 1e-9
+    kept = common | (panel.sum_by_question(common) < 2)[panel.slot_question]
+    notes.tally(
+        "method",
+        "On {n:question}, forecasters gave different quantile levels, so wis uses only the levels "
+        "that they all gave.",
+        np.count_nonzero(panel.sum_by_question(~kept & (stated > 0))),
+    )
+    cells = np.where(kept[panel.cell_slot], on_shared_levels(panel).cells, np.nan)
+    return replace(panel, cells=cells)
 
 
 def actual(panel: Panel) -> FloatArray:

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from voxpop.evaluation.accuracy import correlation_terms
+from voxpop.evaluation.accuracy import correlations
 from voxpop.evaluation.intervals import means
 from voxpop.evaluation.losses import actual, losses
 from voxpop.kernels import ragged
@@ -59,10 +59,7 @@ def _errors(one: Panel, rivals: Panel) -> tuple[FloatArray, FloatArray, IntArray
 def _error_correlation(one: Panel, rivals: Panel) -> pl.DataFrame:
     own, theirs, shared = _errors(one, rivals)
     question, who = rivals.forecast_question[shared], rivals.who[shared]
-    size = len(rivals.forecasters)
-    terms = correlation_terms(who, size, own, theirs, rivals.weight[question])
-    found = means(rivals, terms, question, who, size)
-    return found.to_frame("error_correlation", "error_correlation_").select(pl.all().clip(-1, 1))
+    return correlations(rivals, question, who, own, theirs, "error_correlation")
 
 
 def _aligned(one: Panel, rivals: Panel, values: FloatArray) -> FloatArray:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.evaluation.losses import infinite_questions, losses
+from voxpop.evaluation.losses import infinite_questions, losses, on_common_levels
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import FloatArray, IntArray, compiled
 from voxpop.kernels.checks import choice
@@ -83,8 +83,8 @@ def apply_rule(panel: Panel, rule: Rule, *, over_time: bool, clip: float, notes:
     standing = panel.standing()
     over_time = over_time and bool((panel.time != ALWAYS).any())
     scored = panel if over_time else standing
-    if rule.against and rule.loss == "wis":
-        scored = on_shared_levels(scored)
+    if rule.loss == "wis":
+        scored = on_shared_levels(scored) if rule.against else on_common_levels(scored, notes)
     loss = losses(scored, rule.loss, clip)
     if problem := infinite_questions(scored, loss):
         remedy = worded("Set a floor under the probabilities, such as `--clip 0.001`.")

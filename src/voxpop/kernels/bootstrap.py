@@ -76,23 +76,35 @@ def cluster_weight(points: Points, edges: IntArray) -> FloatArray:
 
 
 def resampled(
-    wins: FloatArray, total: FloatArray, random: np.random.Generator, times: int = _RESAMPLES
+    wins: FloatArray,
+    total: FloatArray,
+    random: np.random.Generator,
+    times: int = _RESAMPLES,
+    design_effect: float = 1.0,
 ) -> tuple[FloatArray, FloatArray]:
-    """Sums by resample and bin. Blocks get random weights, so no bin is ever empty."""
-    draws = random.standard_exponential((times, len(total)))
+    """Sums by resample and bin. Blocks get random weights, so no bin is ever empty.
+
+    The weights vary by the `design_effect`: how many times less the clusters are worth than
+    independent ones.
+    """
+    draws = np.maximum(random.gamma(1 / design_effect, design_effect, (times, len(total))), 1e-9)
     return draws @ wins, draws @ total
 
 
 def rate_interval(
-    wins: FloatArray, total: FloatArray, unit: FloatArray, random: np.random.Generator
+    wins: FloatArray,
+    total: FloatArray,
+    unit: FloatArray,
+    random: np.random.Generator,
+    design_effect: float = 1.0,
 ) -> tuple[FloatArray, FloatArray]:
     """A Bayesian bootstrap, with one more losing cluster for `low` and a winning one for `high`.
 
     The added cluster stands for what the sample may have missed, and keeps the interval open where
     all the clusters agree. On single points this is the Clopper-Pearson interval.
     """
-    won, weight = resampled(wins, total, random, 5 * _RESAMPLES)
-    extra = random.standard_exponential((len(won), 1)) * unit
+    won, weight = resampled(wins, total, random, 5 * _RESAMPLES, design_effect)
+    extra = random.standard_exponential((len(won), 1)) * unit * design_effect
     weight += extra
     low = np.quantile(won / weight, LOW, axis=0)
     return low, np.minimum(np.quantile((won + extra) / weight, HIGH, axis=0), 1)
@@ -118,6 +130,7 @@ def part_intervals(
     expected: FloatArray,
     drawn: tuple[FloatArray, FloatArray],
     random: np.random.Generator,
+    design_effect: float,
 ) -> tuple[FloatArray, FloatArray]:
     """The bounds of the four parts, from sums by block and bin and from their resamples."""
     if len(total) == 1:
@@ -142,19 +155,19 @@ def part_intervals(
     errors = wins - expected
     apart = np.square(points.weight * (points.happened - points.probability)).sum()
     together = max(np.square(errors.sum(axis=1)).sum() / apart, 1) if apart else 1
-    surprise = together / len(points.weight)
+    surprise = design_effect * together / len(points.weight)
     high = np.maximum(high, values[:3] + surprise)
 
     # Flipping the signs of blocks' errors makes calibrated data, whose miscalibration is all fitted
     # noise. That noise is in both gains, and a bootstrap would count it twice.
     signs = random.choice([-1.0, 1.0], (_RESAMPLES, len(total)))
-    calibrated = mean * weight + signs @ errors
+    calibrated = mean * weight + signs @ errors * np.sqrt(design_effect)
     noise = np.quantile(parts(calibrated, np.broadcast_to(weight, calibrated.shape))[1], HIGH)
     clear = np.maximum([values[0], *parts(wins.sum(axis=0), weight)[1:3] - max(noise, surprise)], 0)
     low = (np.sqrt(spread**2 / 4 + clear) - spread / 2) ** 2
 
     sums = wins.sum(axis=1, keepdims=True), total.sum(axis=1, keepdims=True)
-    base = np.concatenate(rate_interval(*sums, unit, random))
+    base = np.concatenate(rate_interval(*sums, unit, random, design_effect))
     nearest = np.clip(0.5, *base)
     high = np.append(np.minimum(high, 1), nearest * (1 - nearest))
     return np.append(low, min(base * (1 - base))), np.minimum(high, [1, high[0], high[3], 0.25])

@@ -14,9 +14,10 @@ def test_the_paired_test_agrees_with_scipy_on_shared_questions():
     row = vp.compare(grid(views, happened), "f0").table.row(0, named=True)
     expected = stats.ttest_rel(*((views[10:] - happened[10:, None]) ** 2).T)
     assert row["questions"] == 50
-    assert (row["p_value"], row["low"], row["high"]) == pytest.approx(
-        (expected.pvalue, *expected.confidence_interval())
-    )
+    low, high = expected.confidence_interval()
+    # The differences have their longer tail below, so only that end is stretched.
+    assert (row["p_value"], row["high"]) == pytest.approx((expected.pvalue, high))
+    assert low - (high - low) / 10 < row["low"] < low
 
 
 def test_a_market_against_experts_and_their_consensus_day_by_day():

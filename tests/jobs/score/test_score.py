@@ -30,7 +30,9 @@ def test_brier_and_log_agree_with_scikit_learn_and_the_interval_with_scipy():
     row = vp.score(crowd, rule="brier").table.row(0, named=True)
     assert row["score"] == pytest.approx(brier_score_loss(happened, views[:, 0]))
     interval = stats.ttest_1samp((views[:, 0] - happened) ** 2, 0).confidence_interval()
-    assert (row["low"], row["high"]) == pytest.approx(interval, rel=2e-3)
+    # Losses have their longer tail above, so only that end is stretched.
+    assert row["low"] == pytest.approx(interval.low, rel=2e-3)
+    assert interval.high < row["high"] < 1.1 * interval.high
 
 
 def test_rps_follows_the_declared_order():

@@ -8,8 +8,11 @@ import polars as pl
 from voxpop.display import sections
 from voxpop.evaluation import calibration as measuring
 from voxpop.evaluation.accuracy import quantile_coverage
+from voxpop.evaluation.dependence import days_of, note_one_day
+from voxpop.evaluation.intervals import design_effect
 from voxpop.jobs.forecast.backtest import replay
 from voxpop.jobs.score import page
+from voxpop.kernels import ragged
 from voxpop.options import Options, Source
 from voxpop.pipeline.result import Result, finished
 from voxpop.pipeline.study import Study, labelled
@@ -42,7 +45,9 @@ def calibrate(
     study: Study, panel: Panel, subject: str, buckets: int = 10, by: str | None = None
 ) -> Result:
     title = f"Calibration of {subject}"
-    groups = ((group, panel.keep(wanted)) for group, wanted in study.groups(panel, by))
+    groups = [(group, panel.keep(wanted)) for group, wanted in study.groups(panel, by)]
+    for _, part in groups:
+        note_one_day(part, study.notes)
     if panel.numeric:
         table = pl.concat(labelled(quantile_coverage(part), group) for group, part in groups)
         return finished(study, title, table, lambda: [page.quantile_coverage(title, table, by)])
@@ -76,10 +81,19 @@ def measure(
     question = panel.slot_question[slot[cells]]
     points = panel.cells[cells], panel.truth[slot[cells]], panel.cluster[question]
     independent = len(np.unique(panel.cluster)) == len(panel.who)
-    table = measuring.buckets(*points, count=buckets, independent=independent, seed=seed)
+    # Shared luck moves the whole curve up or down, or else tilts it.
+    error, tilt = points[1] - points[0], points[0] - points[0].mean()
+    effect = design_effect(
+        panel, *(ragged.totals(question, part, len(panel)) for part in (error, error * tilt))
+    )
+    table = measuring.buckets(
+        *points, count=buckets, independent=independent, design_effect=effect, seed=seed
+    )
 
     # Brier is half the sum over outcomes. Weighed and scaled so, the parts add up to it.
     weight = (panel.weight * np.where(binary, 1, 0.5))[question]
-    corp = measuring.corp(*points, weight, seed=seed)
+    corp = measuring.corp(*points, weight, design_effect=effect, seed=seed)
     scale = weight.sum() / panel.weight[panel.forecast_question].sum()
-    return table, corp.curve, corp.decomposition.with_columns(pl.exclude("part") * scale)
+    parts = corp.decomposition.with_columns(pl.exclude("part") * scale)
+    ends = pl.when(not days_of(panel).single).then(pl.col("low", "high"))
+    return table.with_columns(ends), corp.curve.with_columns(ends), parts.with_columns(ends)

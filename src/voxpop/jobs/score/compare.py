@@ -1,6 +1,7 @@
 """`compare`: one forecaster against the others and their consensus, in all or day by day."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
@@ -8,8 +9,9 @@ import polars as pl
 
 from voxpop.display import sections
 from voxpop.errors import InputError
+from voxpop.evaluation.dependence import note_one_day
 from voxpop.evaluation.intervals import means
-from voxpop.evaluation.losses import infinite_questions, losses
+from voxpop.evaluation.losses import infinite_questions, losses, on_common_levels
 from voxpop.evaluation.methods import main_loss
 from voxpop.evaluation.paired import error_pairs, paired
 from voxpop.jobs.score import page
@@ -24,7 +26,6 @@ from voxpop.pooling import engine
 from voxpop.pooling.methods import find_pool
 from voxpop.pooling.pool import Learned
 from voxpop.timeline.panel import ALWAYS, DAY, Panel, to_datetimes
-from voxpop.timeline.quantiles import as_stated
 
 CONSENSUS = "consensus"
 MOST_DAYS = 400
@@ -57,7 +58,11 @@ def compare(
         raise InputError(
             f'"{forecaster}" has nobody to be compared with.', "Name another forecaster."
         )
-    one, rivals = panel.keep(own), panel.keep(others)
+    panel, own = panel.keep(own | others), own[own | others]
+    if loss == "wis":
+        panel = on_common_levels(panel, study.notes)
+    one, rivals = panel.keep(own), panel.keep(~own)
+    note_one_day(rivals, study.notes)
     if problem := infinite_questions(panel, losses(panel, loss, floor)):
         study.notes.add(
             "caution",
@@ -66,11 +71,11 @@ def compare(
         )
 
     if daily:
-        days = _days(panel.time[own | others], study.notes)
+        days = _days(panel.time, study.notes)
         table = pl.concat(_scores_on(day, one, rivals, loss, floor) for day in days)
         return finished(study, "Day by day", table, lambda: [page.daily(table, forecaster, loss)])
 
-    one, sides = one.standing(), _with_consensus(rivals.standing(), rivals)
+    one, sides = one.standing(), _with_consensus(rivals.standing(), rivals, loss)
     table = pl.concat(paired(one, side, loss, floor) for side in sides).sort(
         "difference", "against"
     )
@@ -95,14 +100,18 @@ def _positions(panel: Panel, names: Sequence[str]) -> IntArray:
     return np.array([panel.forecasters.index_of(name) for name in names])
 
 
-def _with_consensus(standing: Panel, rivals: Panel) -> list[Panel]:
+def _with_consensus(standing: Panel, rivals: Panel, loss: str) -> list[Panel]:
     """The rivals' standing forecasts, and their mean too if there are several rivals."""
     if rivals.who.min() == rivals.who.max() or not len(standing):
         return [standing]
     name = CONSENSUS if CONSENSUS not in standing.forecasters else f"{CONSENSUS} of the rivals"
     pooled = engine.predict(find_pool("mean", standing.numeric)[1], standing, Learned())
     mean = standing.as_forecaster(name, pooled)
-    return [standing, as_stated(mean, standing, intervals=False) if standing.numeric else mean]
+    if standing.numeric:
+        given = standing.mean(~np.isnan(standing.cells)) > 0
+        kept = given if loss == "wis" else given | (standing.levels == 0.5)
+        mean = replace(mean, cells=np.where(kept, pooled, np.nan))
+    return [standing, mean]
 
 
 def _days(times: IntArray, notes: Notes) -> range:
@@ -123,7 +132,7 @@ def _days(times: IntArray, notes: Notes) -> range:
 def _scores_on(day: int, one: Panel, rivals: Panel, loss: str, clip: float) -> pl.DataFrame:
     own, theirs = (side.standing(np.full(len(side), (day + 1) * DAY - 1)) for side in (one, rivals))
     tables = []
-    for side in (own, *_with_consensus(theirs, rivals)):
+    for side in (own, *_with_consensus(theirs, rivals, loss)):
         size = len(side.forecasters)
         found = means(side, losses(side, loss, clip), side.forecast_question, side.who, size)
         tables.append(

@@ -9,12 +9,14 @@ import polars as pl
 
 from voxpop import progress
 from voxpop.errors import InputError, NothingLeft
-from voxpop.evaluation.intervals import means
+from voxpop.evaluation.dependence import days_of, note_one_day
+from voxpop.evaluation.intervals import design_effect, means
 from voxpop.evaluation.losses import losses
 from voxpop.extraction.prices import price_sums, usual_payout
 from voxpop.jobs.score import page
 from voxpop.jobs.score.calibration import measure
 from voxpop.kernels import ragged
+from voxpop.kernels.arrays import FloatArray
 from voxpop.notes import worded
 from voxpop.options import MOST_GROUPS, Options, Source, after_reading, checked
 from voxpop.pipeline.result import Result, finished
@@ -77,6 +79,7 @@ def by_lead(study: Study, options: Options, leads: Leads = None, buckets: int = 
         for group, marked in study.groups(panel, "forecaster"):
             group = group.select(pl.lit(days).alias("lead_days"), "forecaster")
             table, _, parts = measure(market := panel.keep(marked), buckets, study.selection.seed)
+            note_one_day(market, study.notes)
             rows.append(labelled(_figures(market, parts), group))
             points.append(labelled(table, group))
     if not rows:
@@ -153,13 +156,18 @@ def longshot_slope(panel: Panel) -> tuple[float | None, float | None, float | No
     def likelihood(slope: float) -> float:
         return float(weight @ (slope * won - np.log(panel.sum_by_forecast(np.exp(slope * logs)))))
 
+    def surprises(slope: float) -> FloatArray:
+        return won - ragged.averages(panel.cell_forecast, logs, len(won), np.exp(slope * logs))
+
     def rise(slope: float) -> float:
-        expected = ragged.averages(panel.cell_forecast, logs, len(won), np.exp(slope * logs))
-        return float(weight @ (won - expected))
+        return float(weight @ surprises(slope))
 
     best = _root(rise, 0.0, STEEPEST)
     peak = best if best is not None else STEEPEST if rise(STEEPEST) > 0 else 0.0
-    level = likelihood(peak) - REACH
+    if days_of(panel).single:
+        return best, None, None
+    by_question = ragged.totals(panel.forecast_question, surprises(peak), len(panel))
+    level = likelihood(peak) - REACH * design_effect(panel, by_question)
 
     def above(slope: float) -> float:
         return likelihood(slope) - level

@@ -8,6 +8,7 @@ import polars as pl
 from voxpop.display import sections
 from voxpop.errors import InputError
 from voxpop.evaluation.accuracy import accuracy, against_actual
+from voxpop.evaluation.dependence import note_one_day
 from voxpop.evaluation.leaderboard import leaderboard
 from voxpop.evaluation.methods import main_loss
 from voxpop.evaluation.scoring_rules import apply_rule, find_rule
@@ -90,6 +91,7 @@ def rank(
         table = leaderboard(
             scores, min_questions=min_questions, seed=study.selection.seed, notes=notes
         )
+        note_one_day(scores.panel, study.notes)
         if per_question:
             table = scores.to_frame().join(table, "forecaster", "semi", maintain_order="left")
         elif panel.numeric:

@@ -1,0 +1,121 @@
+"""Which questions may share their luck, going by their dates."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from voxpop.kernels import ragged
+from voxpop.kernels.arrays import BoolArray, IntArray
+from voxpop.notes import Note, Notes
+from voxpop.timeline.panel import ALWAYS, DAY, NEVER, Panel
+
+# Days that are worth fewer equal ones than this are one day: about four fifths fall on it.
+SEVERAL_DAYS = 1.5
+# The dates of forecasts stand in for missing ends if they are worth this many days. A survey's
+# few dates say nothing of when its questions end.
+SERIES_DAYS = 8
+# A result that comes within this time of the close was probably settled at the close.
+COUNTING = 45 * DAY
+LONG_LIFE = 90 * DAY
+
+ONE_DAY = Note(
+    "caution",
+    "All or nearly all of the questions end on one day, so they may turn on one event, such as an "
+    "election. Intervals and p-values are blank. If they are unrelated, give them a column named "
+    "group, with the same value only for questions that belong together.",
+)
+
+
+@dataclass(frozen=True)
+class Days:
+    """For each question, days counted from 0 in order of time. Only days with an end count."""
+
+    last: IntArray  # When it ends. A question or group with no date has a day to itself.
+    first: IntArray  # The first that falls within its life.
+    dated: bool
+    single: bool  # Whether all turns on one day.
+
+
+def days_of(panel: Panel) -> Days:
+    # Kept with the panel as its cached properties are, since every figure in a table asks.
+    if "days" not in vars(panel):
+        vars(panel)["days"] = _days(panel)
+    days: Days = vars(panel)["days"]
+    return days
+
+
+def note_one_day(panel: Panel, notes: Notes) -> None:
+    """Say why the intervals are blank, if they are, and if it has not been said."""
+    if days_of(panel).single and ONE_DAY not in notes:
+        notes.append(ONE_DAY)
+
+
+def _days(panel: Panel) -> Days:
+    end = _ends(panel)
+    dated = end != NEVER
+    if not dated.any():
+        return Days(panel.cluster, panel.cluster, dated=False, single=False)
+    dawns, day = _by_day(end[dated])
+    last = np.empty(len(panel), np.int64)
+    last[dated] = day
+    last[~dated] = len(dawns) + np.unique(panel.cluster[~dated], return_inverse=True)[1]
+
+    # A life runs from the mean time of the forecasts to the result. Where either is unknown, as
+    # for a pool that is dated by the close, it may reach back to the start.
+    made = ragged.averages(panel.forecast_question, panel.time, len(panel))
+    known = (panel.resolved_at != NEVER) & (made < panel.close)
+    born = np.where(known, end - (panel.resolved_at - made), ALWAYS)
+    first = np.minimum(np.searchsorted(dawns, born + DAY / 2), last)
+    together = len(np.unique(panel.cluster[dated])) > 1
+    return Days(last, np.where(dated, first, last), True, together and _worth(last) < SEVERAL_DAYS)
+
+
+def _ends(panel: Panel) -> IntArray:
+    """When each question's luck was decided, or NEVER where its dates do not tell."""
+    closed = panel.close
+    resolved = np.where(panel.resolved_at == NEVER, closed, panel.resolved_at)
+    ended = closed != NEVER
+    end = resolved.copy()
+    if (closed != resolved).any() and np.median((resolved - closed)[ended]) <= COUNTING:
+        end = min(resolved, closed, key=lambda times: _worth(_by_day(times[ended])[1])).copy()
+
+    timed = ~ended & (panel.decided_at != ALWAYS)
+    if timed.any() and _worth(_by_day(panel.decided_at[timed])[1]) >= SERIES_DAYS:
+        end[timed] = panel.decided_at[timed]
+    dated = np.flatnonzero(end != NEVER)
+    if len(dated):
+        day = _by_day(end[dated])[1]
+        crowded = dated[np.bincount(day)[day] > len(panel) / 2]
+        grouped = panel.questions["group"].is_not_null().to_numpy()
+        end[crowded[(grouped | _by_years_end(panel, resolved))[crowded]]] = NEVER
+    return end
+
+
+def _by_years_end(panel: Panel, end: IntArray) -> BoolArray:
+    """Marks the long questions that end with the year, which is a deadline and not an event."""
+    # 31 December goes on for half a day more in the time zones west of Greenwich.
+    new_year = (end + DAY).astype("M8[us]").astype("M8[Y]").astype("M8[us]").astype(np.int64)
+    opened = np.minimum.reduceat(panel.time, panel.forecasts[:-1])
+    return np.asarray((end - new_year <= DAY // 2) & (opened <= end - LONG_LIFE))
+
+
+def _by_day(times: IntArray) -> tuple[IntArray, IntArray]:
+    """When each day starts, and the day of each time.
+
+    A day is the 24 hours from the first time in it, so that midnight does not split a night.
+
+    >>> _by_day(np.array([23, 25, 47]) * DAY // 24)[1]
+    array([0, 0, 1])
+    """
+    moments, moment = np.unique(times, return_inverse=True)
+    following = np.searchsorted(moments, moments + DAY).tolist()
+    starts, at = [], 0
+    while at < len(moments):
+        starts.append(at)
+        at = following[at]
+    return moments[starts], ragged.owners(np.array([*starts, at]))[moment]
+
+
+def _worth(day: IntArray) -> float:
+    """How many equally busy days these are worth."""
+    return float(len(day) ** 2 / np.square(np.bincount(day)).sum())
