@@ -1,10 +1,8 @@
 """The measures by which Pennock and others judge forecasts of numbers, each with an interval.
 
-A correlation or a slope is written as a mean over questions: the figure plus each question's
-influence on it, by the jackknife. Its interval then comes the same way as any score's.
+A correlation or a slope is written as a mean over questions, so that its interval comes the same
+way as any score's.
 """
-
-from collections.abc import Callable
 
 import numpy as np
 import polars as pl
@@ -20,29 +18,22 @@ from voxpop.timeline.quantiles import centres
 def accuracy(panel: Panel) -> pl.DataFrame:
     """A row for each forecaster, from a panel of standing forecasts of resolved questions."""
     forecast, truth = centres(panel), actual(panel)
-    who, size = panel.who, len(panel.forecasters)
-    weight = panel.weight[panel.forecast_question]
+    question, who, size = panel.forecast_question, panel.who, len(panel.forecasters)
     error = np.abs(forecast - truth)
     with np.errstate(divide="ignore", invalid="ignore"):
+        percent = np.where(_none(panel, truth == 0), 100 * error / abs(truth), np.nan)
         # Where errors grow with the forecast, a point's weight is one over its square.
         inverse = np.where(_none(panel, forecast == 0), forecast**-2.0, np.nan)
-        figures = {
-            "mae": error,
-            "percent_error": np.where(_none(panel, truth == 0), 100 * error / abs(truth), np.nan),
-            "slope": _jackknife(_slope, who, size, forecast, truth, weight, np.ones(len(who))),
-            "weighted_slope": _jackknife(_slope, who, size, forecast, truth, weight, inverse),
-        }
-    columns = [panel.forecasters.alias("forecaster")]
-    for name, terms in figures.items():
-        found = means(panel, terms, panel.forecast_question, who, size)
-        columns.extend(found.to_frame(name, f"{name}_", -np.inf if "slope" in name else 0))
-        if name == "mae":
-            columns.extend(
-                correlations(panel, panel.forecast_question, who, forecast, truth, "correlation")
-            )
+    columns = [
+        panel.forecasters.alias("forecaster"),
+        *means(panel, error, question, who, size).to_frame("mae", "mae_", least=0),
+        *correlations(panel, question, who, forecast, truth, "correlation"),
+        *means(panel, percent, question, who, size).to_frame("percent_error", "percent_error_", 0),
+        *_slopes(panel, forecast, truth, np.ones(len(who)), "slope"),
+        *_slopes(panel, forecast, truth, inverse, "weighted_slope"),
+    ]
     for name, held in _coverages(panel, truth).items():
-        rate = means(panel, held, panel.forecast_question, who, size)
-        columns.extend(rate.to_shares(name, f"{name}_"))
+        columns.extend(means(panel, held, question, who, size).to_shares(name, f"{name}_"))
     return pl.DataFrame(columns).drop_nulls("mae")
 
 
@@ -68,52 +59,46 @@ def correlations(
     """Each forecaster's Pearson correlation, with a jackknife interval on Fisher's scale."""
     size, weight = len(panel.forecasters), panel.weight[question]
 
-    def fisher(xx: FloatArray, xy: FloatArray, yy: FloatArray) -> FloatArray:
-        return np.arctanh((xy / np.sqrt(xx * yy)).clip(-1 + 1e-15, 1 - 1e-15))
+    def mean(values: FloatArray) -> FloatArray:
+        return ragged.averages(owner, values, size, weight)[owner]
 
-    terms = _jackknife(fisher, owner, size, x, y, weight, np.ones(len(x)))
-    found = means(panel, terms, question, owner, size)
+    def standardised(values: FloatArray) -> FloatArray:
+        centred = values - mean(values)
+        return centred / np.sqrt(_variance(mean(centred**2), mean(values**2)))
+
+    def fisher(r: FloatArray) -> FloatArray:
+        return np.arctanh(r.clip(-1 + 1e-15, 1 - 1e-15))
+
+    with np.errstate(divide="ignore", invalid="ignore"):
+        x, y = standardised(x), standardised(y)
+        r, share = mean(x * y), weight / ragged.totals(owner, weight, size)[owner]
+        odds = share / (1 - share)
+        without = (r - odds * x * y) / np.sqrt((1 - odds * x * x) * (1 - odds * y * y))
+        # A question without which there is no correlation has no influence to measure.
+        influence = np.nan_to_num((fisher(r) - fisher(without)) / share, posinf=0, neginf=0)
+    found = means(panel, fisher(r) + influence - mean(influence), question, owner, size)
     return found.to_frame(name, f"{name}_").select(pl.all().tanh())
 
 
-def _slope(xx: FloatArray, xy: FloatArray, _: FloatArray) -> FloatArray:
-    return xy / xx
+def _slopes(
+    panel: Panel, x: FloatArray, y: FloatArray, extra: FloatArray, name: str
+) -> pl.DataFrame:
+    """Each forecaster's slope of y on x, by least squares with `extra` weights.
 
-
-def _jackknife(
-    figure: Callable[[FloatArray, FloatArray, FloatArray], FloatArray],
-    owner: IntArray,
-    size: int,
-    x: FloatArray,
-    y: FloatArray,
-    weight: FloatArray,
-    extra: FloatArray,
-) -> FloatArray:
-    """Terms whose weighted mean for each owner is a `figure` of the covariances xx, xy and yy.
-
-    Each shows how far the figure moves when its question is left out. The covariances are
-    weighted by `extra` as well.
+    That is the mean of the slopes from the centre to each point, weighted by dx². So where a few
+    outlying points decide it, the interval rests on those few.
     """
+    question, who, size = panel.forecast_question, panel.who, len(panel.forecasters)
+    weight = panel.weight[question] * extra
 
-    def mean(values: FloatArray, weights: FloatArray = weight * extra) -> FloatArray:
-        return ragged.averages(owner, values, size, weights)[owner]
+    def mean(values: FloatArray) -> FloatArray:
+        return ragged.averages(who, values, size, weight)[who]
 
+    dx, dy = x - mean(x), y - mean(y)
     with np.errstate(divide="ignore", invalid="ignore"):
-        share, part = (w / ragged.totals(owner, w, size)[owner] for w in (weight, weight * extra))
-        dx, dy = x - mean(x), y - mean(y)
-        whole = (
-            _variance(mean(dx * dx), mean(x * x)),
-            mean(dx * dy),
-            _variance(mean(dy * dy), mean(y * y)),
-        )
-        left = (
-            moment - part / (1 - part) * own
-            for moment, own in zip(whole, (dx * dx, dx * dy, dy * dy), strict=True)
-        )
-        moved = (figure(*whole) - figure(*left)) / share
-        # A question without which there is no figure has no influence to measure.
-        moved = np.where(np.isfinite(moved), moved, 0)
-        return figure(*whole) + moved - mean(moved, weight)
+        leverage = extra * dx**2 / _variance(mean(dx**2), mean(x**2))
+        found = means(panel, dy / dx, question, who, size, weights=leverage)
+    return found.to_frame(name, f"{name}_")
 
 
 def _variance(variance: FloatArray, mean_square: FloatArray) -> FloatArray:

@@ -99,6 +99,7 @@ def means(
     size: int = 1,
     *,
     borrow: bool = False,
+    weights: FloatArray | None = None,
 ) -> Means:
     """The mean of each owner's values, one per question; NaN values are passed over.
 
@@ -106,15 +107,16 @@ def means(
     and over stretches of time where their lives overlap. It is blank where all turns on one day.
 
     With `borrow`, owners share a little of their variance, so that three answers that happen to
-    score alike do not get a narrow interval.
+    score alike do not get a narrow interval. `weights` multiply those of the questions.
     """
     question = np.arange(len(panel)) if question is None else question
     owner = np.zeros(len(values), np.int64) if owner is None else owner
     counted = ~np.isnan(values)
     questions = np.bincount(owner[counted], minlength=size)
-    counted &= (panel.weight > 0)[question]
-    values, question, owner = values[counted], question[counted], owner[counted]
-    weight, days = panel.weight[question], days_of(panel)
+    weight = panel.weight[question] * (1 if weights is None else weights)
+    counted &= weight > 0
+    values, question, owner, weight = (part[counted] for part in (values, question, owner, weight))
+    days = days_of(panel)
     with np.errstate(divide="ignore", invalid="ignore"):
         mean = ragged.averages(owner, values, size, weight)
         share = weight / ragged.totals(owner, weight, size)[owner]
