@@ -67,7 +67,7 @@ def correlations(
         return centred / np.sqrt(_variance(mean(centred**2), mean(values**2)))
 
     def fisher(r: FloatArray) -> FloatArray:
-        return np.arctanh(r.clip(-1 + 1e-15, 1 - 1e-15))
+        return np.asarray(np.arctanh(r.clip(-1 + 1e-15, 1 - 1e-15)))
 
     with np.errstate(divide="ignore", invalid="ignore"):
         x, y = standardised(x), standardised(y)

@@ -16,6 +16,7 @@ SEVERAL_DAYS = 1.5
 SERIES_DAYS = 8
 # A result that comes within this time of the close was probably settled at the close.
 COUNTING = 45 * DAY
+MOST_HORIZONS = 8
 LONG_LIFE = 90 * DAY
 
 ONE_DAY = Note(
@@ -33,6 +34,7 @@ class Days:
     last: IntArray  # When it ends. A question or group with no date has a day to itself.
     first: IntArray  # The first that falls within its life.
     dated: bool
+    rolling: bool  # Whether the lives are known, and have only a few lengths.
     single: bool  # Whether all turns on one day.
 
 
@@ -54,7 +56,7 @@ def _days(panel: Panel) -> Days:
     end = _ends(panel)
     dated = end != NEVER
     if not dated.any():
-        return Days(panel.cluster, panel.cluster, dated=False, single=False)
+        return Days(panel.cluster, panel.cluster, dated=False, rolling=False, single=False)
     dawns, day = _by_day(end[dated])
     last = np.empty(len(panel), np.int64)
     last[dated] = day
@@ -66,8 +68,14 @@ def _days(panel: Panel) -> Days:
     known = (panel.resolved_at != NEVER) & (made < panel.close)
     born = np.where(known, end - (panel.resolved_at - made), ALWAYS)
     first = np.minimum(np.searchsorted(dawns, born + DAY / 2), last)
-    together = len(np.unique(panel.cluster[dated])) > 1
-    return Days(last, np.where(dated, first, last), True, together and _worth(last) < SEVERAL_DAYS)
+    lengths = np.unique(np.round((end - born)[dated] / DAY), return_inverse=True)[1]
+    return Days(
+        last,
+        np.where(dated, first, last),
+        dated=True,
+        rolling=bool(known[dated].all()) and _worth(lengths) <= min(MOST_HORIZONS, len(day) / 4),
+        single=len(np.unique(panel.cluster[dated])) > 1 and _worth(last) < SEVERAL_DAYS,
+    )
 
 
 def _ends(panel: Panel) -> IntArray:

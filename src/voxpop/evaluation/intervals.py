@@ -115,7 +115,8 @@ def means(
     questions = np.bincount(owner[counted], minlength=size)
     weight = panel.weight[question] * (1 if weights is None else weights)
     counted &= weight > 0
-    values, question, owner, weight = (part[counted] for part in (values, question, owner, weight))
+    values, weight = values[counted], weight[counted]
+    question, owner = question[counted], owner[counted]
     days = days_of(panel)
     with np.errstate(divide="ignore", invalid="ignore"):
         mean = ragged.averages(owner, values, size, weight)
@@ -136,7 +137,9 @@ def means(
         reach = ragged.averages(unit, last - days.first[question], len(key), share)
         lives = np.arange(1, len(key) + 1) - np.searchsorted(key, key - np.round(reach))
         overlap = ragged.averages(units.owner, lives, size, units.share)
-        variance, waves = long_run_variance(units.owner, units.share, units.residual, overlap)
+        variance, waves = long_run_variance(
+            units.owner, units.share, units.residual, overlap, days.rolling
+        )
 
         error, freedom = found.error, found.freedom
         narrowest = student(freedom) * error
@@ -162,7 +165,7 @@ def design_effect(panel: Panel, *series: FloatArray) -> float:
         return 1.0
     # A series that is zero but for rounding shows nothing.
     effects = [means(panel, values).design_effect for values in series if np.ptp(values) > 1e-12]
-    return float(np.mean(effects)) if effects else 1.0
+    return float(np.mean(np.array(effects))) if effects else 1.0
 
 
 def _independent(units: _Units, mean: FloatArray, questions: IntArray, borrow: bool) -> Means:

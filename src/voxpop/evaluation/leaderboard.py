@@ -8,7 +8,6 @@ from voxpop.evaluation.intervals import means
 from voxpop.evaluation.scoring_rules import Scores
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import FloatArray, IntArray
-from voxpop.kernels.intervals import Z, student
 from voxpop.notes import Notes
 
 # The bounds on how many average answers are added to each record. The data choose within them.
@@ -41,11 +40,13 @@ def leaderboard(scores: Scores, *, min_questions: int, seed: int, notes: Notes) 
         ((found.questions > 0) & ~listed).sum(),
     )
     sign = -1 if scores.higher_is_better else 1
-    own = (student(found.freedom) / Z * found.error) ** 2 * found.evidence
+    own = found.error**2 * found.evidence
     shrunk = _shrink(mean, evidence, found.variance, own)[0][listed]
     rank = _ranks(sign * shrunk)
     # Records are worth less where questions share their luck. That widens the ranks' intervals.
-    effect = np.average(found.design_effect * np.ones(size), weights=found.questions + 1e-300)
+    effect = np.exp(
+        np.sum(np.log(found.design_effect) * found.questions) / max(found.questions.sum(), 1)
+    )
     centre, doubt = _shrink(mean, evidence / effect, found.variance, own / effect)
     best, worst = _rank_interval(sign * centre[listed], doubt[listed], seed)
     table = table.filter(listed).with_columns(

@@ -16,12 +16,17 @@ WAVES_PER_LIFE = 0.5
 
 
 def long_run_variance(
-    owner: IntArray, share: FloatArray, residual: FloatArray, overlap: FloatArray
+    owner: IntArray,
+    share: FloatArray,
+    residual: FloatArray,
+    overlap: FloatArray,
+    rolling: bool = False,
 ) -> tuple[FloatArray, FloatArray]:
     """The variance of each owner's mean and its degrees of freedom; NaN where none is called for.
 
     Terms come by owner and then by time. Each has its `share` of the mean, and its `residual` is
-    multiplied by that. `overlap` is how many terms a life covers, for each owner.
+    multiplied by that. `overlap` is how many terms a life covers, for each owner. `rolling` says
+    that the terms repeat a few fixed horizons, and so are likely to share their luck.
     """
     size = len(overlap)
     mass = ragged.totals(owner, share**2, size)
@@ -39,6 +44,7 @@ def long_run_variance(
         waves = np.clip(_whole(usual), 1, np.maximum(most, 1))
         excess = slowest[waves - 1, np.arange(size)] / plain
         trusted = usual / np.fmax(excess, 1) ** 2
+        trusted = np.minimum(trusted, 1.5 * safe) if rolling else trusted
         persistent = scipy.special.chdtrc(waves, waves * excess) < 0.01
         # Where they do stand out, the dates may understate the lives.
         safe = np.where(persistent, np.minimum(safe, usual), safe)

@@ -33,7 +33,8 @@ def test_the_measures_of_the_box_office_table(films):
 
 
 def test_the_interval_of_a_slope_is_near_a_bootstrap(films):
-    views, truth = films
+    # In logs, since a bootstrap is too narrow where a few hits decide the slope.
+    views, truth = map(np.log, films)
     row = vp.accuracy(grid(views, truth, "value")).table.row(0, named=True)
     draws = np.random.default_rng(0).integers(0, 200, (500, 200))
     spread = np.std([np.polyfit(views[d, 0], truth[d], 1)[0] for d in draws])

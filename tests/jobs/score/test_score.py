@@ -225,3 +225,20 @@ def test_by_gives_a_board_for_each_value():
         ("money", "b"),
         ("sport", "a"),
     ]
+
+
+def test_tied_forecasters_share_their_rank_interval():
+    _, signal, happened = world(24)
+    board = vp.score(grid(np.tile(expit(signal), 6), happened)).table
+    assert board.select("rank", "rank_low", "rank_high").unique().rows() == [(1, 1, 6)]
+
+
+def test_leaving_out_levels_does_not_lower_wis():
+    full = [(0.05, 2), (0.25, 4), (0.5, 6), (0.75, 8), (0.95, 10)]
+    given = {"full": full, "tails": full[::4], "ends": full[::4]}
+    rows = [("q", name, *cell) for name, cells in given.items() for cell in cells]
+    crowd = [table("question forecaster quantile value", *rows), table("question value", ("q", 9))]
+    # The pinball losses at the tails are 7 × 0.05 and 1 × 0.05.
+    assert scores(crowd, rule="wis") == pytest.approx(dict.fromkeys(given, 0.4))
+    differences = vp.compare(crowd, "full", rule="wis").table["difference"]
+    assert differences.to_list() == pytest.approx([0, 0, 0])
