@@ -29,8 +29,13 @@ class Finding(NamedTuple):
 def calibration_in_words(parts: pl.DataFrame, subject: str) -> Note:
     value = dict(parts.select("part", "value").rows())
     # Some miscalibration is always fitted to noise, so only its interval can show any.
-    clear = parts.filter(part="miscalibration")["low"].item() > 0
-    finding = "is measurable miscalibration" if clear else "is no clear sign of miscalibration"
+    low = parts.filter(part="miscalibration")["low"].item()
+    if low is None:
+        finding = "is too little evidence to test for miscalibration"
+    else:
+        finding = (
+            "is measurable miscalibration" if low > 0 else "is no clear sign of miscalibration"
+        )
     return Note(
         "finding",
         "There {finding} in {subject}. The Brier score of {score} is {miscalibration} of "
