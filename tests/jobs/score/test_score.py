@@ -242,3 +242,10 @@ def test_leaving_out_levels_does_not_lower_wis():
     assert scores(crowd, rule="wis") == pytest.approx(dict.fromkeys(given, 0.4))
     differences = vp.compare(crowd, "full", rule="wis").table["difference"]
     assert differences.to_list() == pytest.approx([0, 0, 0])
+
+
+def test_a_lone_forecasters_quantiles_are_scored_whole():
+    said = {"question": "q", "forecaster": "a", "quantile": [0.25, 0.5, 0.75], "value": [6, 6, 7]}
+    result = vp.score(pl.DataFrame(said), outcomes=pl.DataFrame({"question": "q", "value": [10]}))
+    # Twice the mean of the pinball losses 1, 2 and 2.25.
+    assert result.table["score"].item() == pytest.approx(3.5)

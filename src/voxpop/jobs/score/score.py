@@ -10,7 +10,6 @@ from voxpop.errors import InputError
 from voxpop.evaluation.accuracy import accuracy, against_actual
 from voxpop.evaluation.dependence import note_one_day
 from voxpop.evaluation.leaderboard import leaderboard
-from voxpop.evaluation.methods import main_loss
 from voxpop.evaluation.scoring_rules import apply_rule, find_rule
 from voxpop.jobs.forecast import page as forecast_page
 from voxpop.jobs.score import page, pick_six
@@ -74,7 +73,7 @@ def rank(
         )
     panel = study.panel.where(study.scorable(study.panel))
     if rule_name is None and panel.who.min() == panel.who.max():
-        rule_name = main_loss(panel)
+        rule_name = find_rule(panel, None)[0].removeprefix("peer-")
         study.notes.add(
             "method",
             "With one forecaster there are no peers, so the rule is {rule_name}.",
