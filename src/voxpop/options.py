@@ -201,6 +201,15 @@ class Options(ReadOptions, _Extracting, _Selecting, total=False):
     """Every shared option. `cluster` is a Dask scheduler's address, or a `distributed.Client`."""
 
     seed: Annotated[int, Option("N", "For all that is drawn at random (default 0).", _ALL, int)]
+    cross_validate: Annotated[
+        bool,
+        Option(
+            "",
+            "Test by folds although the dates would allow walking forward.",
+            CROWDS - {"integrity", "news", "traders"},
+            bool,
+        ),
+    ]
     cluster: Annotated[Any, Option("ADDRESS", "Share the work over a Dask cluster.", _PARALLEL)]
 
 

@@ -1,7 +1,6 @@
 """The last price, moved toward the side that traders with good records took."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -11,7 +10,7 @@ from scipy.sparse import csr_array
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import FloatArray, IntArray, Summable
 from voxpop.timeline.panel import NEVER, Panel
-from voxpop.timeline.splits import Split, history_order, is_dated, splits
+from voxpop.timeline.splits import history_order, splits, walk_forward, walks_forward
 from voxpop.tradelog.arrays import FLOOR, Tape
 from voxpop.tradelog.positions import PADDING, edges, ledgers
 
@@ -19,9 +18,8 @@ from voxpop.tradelog.positions import PADDING, edges, ledgers
 MEAN, SPREAD = 0.0, 10.0
 
 
-def tilted(tape: Tape, closing: FloatArray, seed: int) -> FloatArray:
+def tilted(tape: Tape, panel: Panel, closing: FloatArray, seed: int) -> FloatArray:
     """Each slot's probability, by Advantages and a strength learned from other questions only."""
-    panel = tape.markets.panel
     batches = [
         (
             ledger.who,
@@ -65,21 +63,16 @@ def tilted(tape: Tape, closing: FloatArray, seed: int) -> FloatArray:
 
 def _lessons(panel: Panel, seed: int) -> Iterator[tuple[IntArray, IntArray]]:
     """Questions to learn from, and those to forecast with what they teach."""
-    if not is_dated(panel):
-        # Questions that close together often turn on one event, so the closes set the order.
-        panel = replace(panel, resolved_at=panel.close)
-    history, closed = history_order(panel), panel.close != NEVER
-    earlier = history[np.argsort(panel.close[history], kind="stable")]
-    waiting = np.flatnonzero(~panel.resolved & closed)
-    waiting, closes = waiting[np.argsort(panel.close[waiting])], panel.close[earlier]
-    known = np.searchsorted(closes, panel.close[waiting])
-    stops = np.unique(np.searchsorted(closes, closes, side="right"))
-    resolved = splits(panel, seed) if panel.resolved.any() else []
-    for split in [*resolved, *([Split(earlier, waiting, known, stops)] if len(waiting) else [])]:
+    # A question that waits for its result is forecast as it would be once that has come.
+    waiting = ~panel.resolved & (panel.close != NEVER) & walks_forward(panel)
+    found = splits(panel, seed) if panel.resolved.any() else []
+    if waiting.any():
+        found.append(walk_forward(panel, np.flatnonzero(waiting)))
+    for split in found:
         refits = split.refits()
         for start, stop in pairwise(ragged.runs(refits)):
             yield split.history[: refits[start]], split.targets[start:stop]
-    yield history, np.flatnonzero(~panel.resolved & ~closed)
+    yield history_order(panel), np.flatnonzero(~panel.resolved & ~waiting)
 
 
 def _fit(logs: FloatArray, lean: FloatArray, truth: FloatArray, starts: IntArray) -> float:

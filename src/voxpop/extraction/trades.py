@@ -1,12 +1,14 @@
 """A trade log as probabilities: one forecaster for each rule of reading the market."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import timedelta
 
 import polars as pl
 
 from voxpop.kernels.checks import choice
 from voxpop.notes import Notes, listed_names
+from voxpop.timeline import protocol
 from voxpop.tradelog.arrays import Tape
 from voxpop.tradelog.markets import OTHER
 from voxpop.tradelog.price_path import follow
@@ -22,13 +24,14 @@ def from_trades(
     rules: str | Sequence[str] | None,
     lead: timedelta | None,
     seed: int,
+    cross_validate: bool = False,
     notes: Notes,
 ) -> pl.DataFrame:
     """The path of the price or of the contract-weighted one, or the last price tilted by skill."""
     chosen = dict.fromkeys(choice(rule, RULES, "trade rule") for rule in listed_names(rules))
     tape = Tape.of(trades, record, outcomes, lead, notes)
     rows = pl.concat(
-        _forecasts(tape, rule, seed).with_columns(forecaster=pl.lit(rule))
+        _forecasts(tape, rule, seed, cross_validate, notes).with_columns(forecaster=pl.lit(rule))
         for rule in chosen or ["price"]
     )
     markets = tape.markets
@@ -49,12 +52,16 @@ def from_trades(
     )
 
 
-def _forecasts(tape: Tape, rule: str, seed: int) -> pl.DataFrame:
+def _forecasts(
+    tape: Tape, rule: str, seed: int, cross_validate: bool, notes: Notes
+) -> pl.DataFrame:
     if rule != "skill":
         return follow(tape, keep=True, weighted=rule == "weighted").to_frame(tape)
     from voxpop.extraction.skill_weighted import tilted  # SciPy's optimiser is slow to load.
 
     # The records were known at the last trade, so the forecast cannot be dated any earlier.
-    closing = tape.markets.panel.to_frame()
-    probability = pl.Series(tilted(tape, follow(tape).closing, seed))
+    panel = replace(tape.markets.panel, cross_validate=cross_validate)
+    notes.extend(protocol.caveats(panel, "The skill rule"))
+    closing = panel.to_frame()
+    probability = pl.Series(tilted(tape, panel, follow(tape).closing, seed))
     return closing.select("question", "time", "outcome", probability=probability).drop_nans()

@@ -62,13 +62,15 @@ class Selection:
     seed: int
     # Steps add to these as they go.
     notes: Notes
+    cross_validate: bool = False
 
     @classmethod
     def of(cls, data: Data, options: Options) -> Self:
         as_of, since = moments(options)
         lead, stale = _duration(options.get("lead")), _duration(options.get("stale"))
         tables, ended = said(data), data.outcomes.table
-        times = [ended["resolved_at"], *(table["time"] for table in tables)]
+        asked = data.questions.table
+        times = [ended["resolved_at"], asked["closed_at"], *(table["time"] for table in tables)]
         if as_of and all(column.is_null().all() for column in times):
             raise InputError(
                 worded("--as-of needs times, and neither the forecasts nor the outcomes have any."),
@@ -78,14 +80,15 @@ class Selection:
         mark_used(
             notes, [*listed_names(options.get("facts")), *sql.names_in(options.get("where") or "1")]
         )
-        outcomes = cutoffs.known_outcomes(ended, as_of, notes)
+        outcomes = cutoffs.known_outcomes(ended, asked, as_of, notes)
         ids = pl.concat([ended["question"].clear(), *(distinct(t["question"]) for t in tables)])
-        record = question_record(ids, data.questions.table, outcomes)
+        record = question_record(ids, asked, outcomes)
         record = with_facts(record, listed_names(options.get("facts")))
         excluded = Excluded.of(options["exclude"]) if "exclude" in options else None
         known = ["year", *record.columns, *(name for table in tables for name in table.columns)]
         where, seed = pending(data, options.get("where"), known), options.get("seed", 0)
-        return cls(record, outcomes, where, excluded, as_of, since, lead, stale, seed, notes)
+        folds = options.get("cross_validate", False)
+        return cls(record, outcomes, where, excluded, as_of, since, lead, stale, seed, notes, folds)
 
     def apply(self, rows: pl.DataFrame, *, after_close: bool = False) -> pl.DataFrame:
         """The usable rows of a table that has `question, forecaster, time`, in their order."""

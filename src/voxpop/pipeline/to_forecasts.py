@@ -130,6 +130,7 @@ def _probabilities(
                 carry_over=options.get("carry_over", False),
                 lead=selection.lead,
                 seed=selection.seed,
+                cross_validate=selection.cross_validate,
                 notes=notes,
             )
         )
@@ -157,7 +158,14 @@ def _market(
         return []
     record, lead = selection.record, selection.lead
     rows = from_trades(
-        trades, record, selection.outcomes, rules=rules, lead=lead, seed=selection.seed, notes=notes
+        trades,
+        record,
+        selection.outcomes,
+        rules=rules,
+        lead=lead,
+        seed=selection.seed,
+        cross_validate=selection.cross_validate,
+        notes=notes,
     )
     if selection.stale is not None:
         as_of, stale = selection.as_of, selection.stale

@@ -96,7 +96,7 @@ def _refitting(
 def _blind(panel: Panel) -> Panel:
     never = np.full(len(panel), NEVER)
     truth = np.full(len(panel.truth), np.nan)
-    return filled(replace(panel, truth=truth, resolved_at=never, close=never))
+    return filled(replace(panel, truth=truth, resolved_at=never, known_at=never, close=never))
 
 
 def _valid(panel: Panel, pooled: FloatArray) -> FloatArray:

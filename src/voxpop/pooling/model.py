@@ -20,7 +20,7 @@ from voxpop.pooling.boosting.trees import TREES
 from voxpop.pooling.boosting.votes import DRAFTING
 from voxpop.pooling.methods import DRAFTING_POOLS, NUMBER_POOLS, PROBABILITY_POOLS, find_pool
 from voxpop.pooling.pool import Learned
-from voxpop.timeline.panel import ALWAYS, Panel, to_datetimes
+from voxpop.timeline.panel import ALWAYS, NEVER, Panel, to_datetimes
 from voxpop.timeline.splits import history_order
 
 FORMAT = Format("voxpop-model", 1, "a voxpop model")
@@ -70,7 +70,9 @@ class Fitted:
         ).filter(pl.col("questions") > 0)
         outcomes = pl.DataFrame({"outcome": panel.labels.cast(pl.String)} | learned.by_label)
         kept = pl.any_horizontal(False, *(pl.col(name) != 0 for name in learned.by_label))
-        until = to_datetimes(panel.resolved_at[order].max(keepdims=True, initial=ALWAYS)).item()
+        # As for --as-of, a forecast's time is too little to vouch for the date of a result.
+        known_at = np.where(panel.close == NEVER, NEVER, panel.known_at)[order]
+        until = to_datetimes(known_at.max(keepdims=True, initial=ALWAYS)).item()
         progress.say("Working")
         return cls(
             method,

@@ -7,14 +7,15 @@ import polars as pl
 
 from voxpop.errors import InputError
 from voxpop.kernels import ragged
-from voxpop.kernels.arrays import FloatArray, IntArray
+from voxpop.kernels.arrays import BoolArray, FloatArray, IntArray
 from voxpop.notes import Notes, some, worded
-from voxpop.timeline.cutoffs import CLOSE
+from voxpop.timeline.cutoffs import CLOSE, KNOWN, WAIT
 from voxpop.timeline.panel import ALWAYS, NEVER, SOURCES, Panel, to_micros
 
 # Every numeric question has these slots, so that each pool can give a value and a 90% interval.
 LEVELS = (0.05, 0.5, 0.95)
 MOST_CELLS = 400_000_000
+MICROSECOND = timedelta(microseconds=1)
 
 
 def assemble(
@@ -61,6 +62,13 @@ def assemble(
     cells = _cells(rows, starts, np.repeat(width, np.diff(forecasts)), numeric)
     unlisted = np.isnan(cells) & (not numeric)
     cells[unlisted] = 0
+    cluster, resolved_at = _clusters(record), to_micros(record["resolved_at"], NEVER)
+    slots = ragged.starts_of(width)
+    resolved = ~np.isnan(truth[slots[:-1]])
+    last = np.maximum.reduceat(time, forecasts[:-1]) if len(time) else close
+    untimed = np.minimum.reduceat(time, forecasts[:-1]) == ALWAYS if len(time) else resolved
+    decided_at = _decision_times(last, untimed, close, lead)
+    known_at = np.where(resolved, _result_times(record, last, resolved), NEVER)
     panel = Panel(
         numeric=numeric,
         forecasters=forecasters,
@@ -68,11 +76,13 @@ def assemble(
         questions=record,
         winners=_ints(record["winners"]),
         weight=record["weight"].to_numpy(writable=True),
-        cluster=_clusters(record),
+        cluster=cluster,
         close=close,
-        resolved_at=to_micros(record["resolved_at"], NEVER),
-        decided_at=_decision_times(time, forecasts, close, lead),
-        slots=ragged.starts_of(width),
+        resolved_at=resolved_at,
+        decided_at=decided_at,
+        known_at=known_at,
+        learns_before=_learning_limits(decided_at, known_at, resolved_at, untimed, cluster),
+        slots=slots,
         forecasts=forecasts,
         label=np.searchsorted(labels, field["label"])
         if numeric
@@ -189,16 +199,43 @@ def _clusters(record: pl.DataFrame) -> IntArray:
 
 
 def _decision_times(
-    time: IntArray, forecasts: IntArray, close: IntArray, lead: timedelta | None
+    last: IntArray, untimed: BoolArray, close: IntArray, lead: timedelta | None
 ) -> IntArray:
-    if not len(time):
-        return close
-    last = np.maximum.reduceat(time, forecasts[:-1])
     if lead is not None:
-        return np.where(close == NEVER, last, close - lead // timedelta(microseconds=1))
+        return np.where(close == NEVER, last, close - lead // MICROSECOND)
     # An untimed forecast may have been made at any moment up to the close.
-    untimed = np.minimum.reduceat(time, forecasts[:-1]) == ALWAYS
     return np.where(untimed & (close != NEVER), close, last)
+
+
+def _result_times(record: pl.DataFrame, last: IntArray, resolved: BoolArray) -> IntArray:
+    """Where no result has a date or a close, each question's last forecast stands for its close."""
+    known_at = to_micros(record.select(KNOWN).to_series(), NEVER)
+    if (known_at[resolved] != NEVER).any():
+        return known_at
+    return np.where(last == ALWAYS, NEVER, last + WAIT // MICROSECOND)
+
+
+def _learning_limits(
+    decided_at: IntArray,
+    known_at: IntArray,
+    resolved_at: IntArray,
+    untimed: BoolArray,
+    cluster: IntArray,
+) -> IntArray:
+    """The decision times, brought forward where related results may in truth have come later.
+
+    A question learns from its own group only if both the forecasts and the result have real dates.
+    """
+
+    def first_of_group(times: IntArray) -> IntArray:
+        first = np.full(len(times), NEVER)
+        np.minimum.at(first, cluster, times)
+        return first[cluster]
+
+    assumed = first_of_group(np.where(resolved_at == NEVER, known_at, NEVER))
+    # Results that come in through one night do not teach forecasts that were made before it.
+    eve = np.minimum(first_of_group(known_at), known_at - WAIT // MICROSECOND)
+    return np.minimum(decided_at, np.where(untimed, eve, assumed))
 
 
 def _check_fields(panel: Panel, notes: Notes) -> None:

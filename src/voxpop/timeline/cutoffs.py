@@ -13,6 +13,9 @@ UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 # A question that resolves early has closed, whatever date it was given.
 CLOSE = pl.min_horizontal("closed_at", "resolved_at")
+# A result with no date comes a day after the close, when the closing day is over in any time zone.
+WAIT = timedelta(days=1, microseconds=-1)
+KNOWN = pl.coalesce("resolved_at", pl.col("closed_at") + WAIT)
 
 
 def parse_duration(value: str | timedelta) -> timedelta:
@@ -34,23 +37,33 @@ def parse_duration(value: str | timedelta) -> timedelta:
     return timedelta(seconds=float(found[1]) * UNITS[found[2][0]])
 
 
-def known_outcomes(outcomes: pl.DataFrame, as_of: datetime | None, notes: Notes) -> pl.DataFrame:
-    """The outcomes that are certain to have been known before `as_of`."""
+def known_outcomes(
+    outcomes: pl.DataFrame, questions: pl.DataFrame, as_of: datetime | None, notes: Notes
+) -> pl.DataFrame:
+    """The outcomes that were known before `as_of`."""
     if as_of is None:
         return outcomes
-    resolved_at = pl.col("resolved_at").max().over("question")
-    later, undated = (
-        outcomes.filter(test)["question"].n_unique()
-        for test in (resolved_at >= as_of, resolved_at.is_null())
+    ends = (
+        outcomes.group_by("question")
+        .agg(pl.col("resolved_at").max())
+        .join(questions.select("question", "closed_at"), "question", "left")
     )
+    known = ends.filter(as_of > KNOWN)
+    later, undated = (len(ends.filter(test)) for test in (as_of <= KNOWN, KNOWN.is_null()))
     notes.tally("unused", "Hid the outcome of {n:question} resolved after --as-of.", later)
     notes.tally(
         "unused",
-        "Hid the outcome of {n:question} with no resolved_at, since it may have come after "
-        "--as-of.",
+        "Hid the outcome of {n:question} with no resolved_at or closed_at, since it may have come "
+        "after --as-of.",
         undated,
     )
-    return outcomes.filter(resolved_at < as_of)
+    notes.tally(
+        "assumed",
+        "Took the outcome of {n:question} with no resolved_at as known by --as-of, which is a day "
+        "or more after the close.",
+        known["resolved_at"].null_count(),
+    )
+    return outcomes.join(known, "question", "semi", maintain_order="left")
 
 
 def usable(

@@ -40,6 +40,8 @@ class Panel:
     close: IntArray
     resolved_at: IntArray
     decided_at: IntArray
+    known_at: IntArray  # When its result is taken to have come out.
+    learns_before: IntArray  # A backtest of it may use the results known before this.
     slots: IntArray  # Starts of each question's slots.
     forecasts: IntArray  # Starts of each question's forecasts.
 
@@ -56,6 +58,8 @@ class Panel:
     # One per cell.
     cells: FloatArray
     unlisted: BoolArray  # Marks a probability that is 0 only because the forecast left it out.
+
+    cross_validate: bool = False  # Whether to test by folds although there are dates.
 
     # What this is the `head` of. Any changed copy forgets it.
     whole: "Panel | None" = field(default=None, init=False, repr=False, compare=False)
@@ -201,6 +205,8 @@ class Panel:
             close=self.close[questions],
             resolved_at=self.resolved_at[questions],
             decided_at=self.decided_at[questions],
+            known_at=self.known_at[questions],
+            learns_before=self.learns_before[questions],
             slots=ragged.starts_of(self.width[questions]),
             forecasts=ragged.starts_of(crowd),
             label=self.label[slots],

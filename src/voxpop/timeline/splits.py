@@ -35,26 +35,30 @@ class Split:
 
 
 def is_dated(panel: Panel) -> bool:
-    """Whether the questions can be replayed in time."""
-    return bool((panel.resolved_at[panel.resolved] != NEVER).any())
+    """Whether the results can be put in order of time."""
+    return bool((panel.known_at[panel.resolved] != NEVER).any())
+
+
+def walks_forward(panel: Panel) -> bool:
+    return is_dated(panel) and not panel.cross_validate
 
 
 def history_order(panel: Panel) -> IntArray:
-    """The questions that can teach, in the order of their resolution."""
+    """The questions that can teach, in the order in which their results became known."""
     teaches = panel.resolved
     if not panel.numeric:
         # A winner from outside the field says nothing about how to weigh those in it.
         teaches = panel.sum_by_question(panel.truth) == panel.winners
     questions = np.flatnonzero(teaches)
-    return questions[np.argsort(panel.resolved_at[questions], kind="stable")]
+    return questions[np.argsort(panel.known_at[questions], kind="stable")]
 
 
 def splits(panel: Panel, seed: int = 0) -> list[Split]:
     """Splits whose targets are the resolved questions, each once."""
-    history, targets = history_order(panel), np.flatnonzero(panel.resolved)
-    if is_dated(panel):
-        return [_walk_forward(panel, history, targets)]
-    clusters = np.unique(panel.cluster[targets])
+    targets = np.flatnonzero(panel.resolved)
+    if walks_forward(panel):
+        return [walk_forward(panel, targets)]
+    history, clusters = history_order(panel), np.unique(panel.cluster[targets])
     fold = np.zeros(panel.cluster.max(initial=0) + 1, np.int64)
     fold[np.random.default_rng(seed).permutation(clusters)] = np.arange(len(clusters)) % FOLDS
     fold = fold[panel.cluster]
@@ -64,10 +68,11 @@ def splits(panel: Panel, seed: int = 0) -> list[Split]:
     ]
 
 
-def _walk_forward(panel: Panel, history: IntArray, targets: IntArray) -> Split:
-    history = history[panel.resolved_at[history] != NEVER]
-    times = panel.resolved_at[history]
-    known = np.searchsorted(times, panel.decided_at[targets], side="left")
+def walk_forward(panel: Panel, targets: IntArray) -> Split:
+    history = history_order(panel)
+    history = history[panel.known_at[history] != NEVER]
+    times = panel.known_at[history]
+    known = np.searchsorted(times, panel.learns_before[targets], side="left")
     order = np.argsort(known, kind="stable")
     stops = np.unique(np.searchsorted(times, times, side="right"))
     return Split(history, targets[order], known[order], stops)

@@ -1,6 +1,7 @@
 """Ranked picks as probabilities of winning: one forecaster for each rule of counting them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
@@ -14,6 +15,7 @@ from voxpop.extraction.ballots.standing import standing
 from voxpop.kernels.arrays import FloatArray
 from voxpop.kernels.checks import choice
 from voxpop.notes import Notes, worded
+from voxpop.timeline import protocol
 
 # From the contests and a seed, a probability for each slot.
 Rule = Callable[[Contests, int], FloatArray]
@@ -37,6 +39,7 @@ def from_ballots(
     carry_over: bool,
     lead: timedelta | None,
     seed: int,
+    cross_validate: bool = False,
     notes: Notes,
 ) -> pl.DataFrame:
     """The crowd's consensus on each contest's whole field, at the time of its last ballot."""
@@ -54,6 +57,9 @@ def from_ballots(
         "too, list the whole field as options (a|b|c) in --questions.",
         contests.panel.questions["options"].null_count(),
     )
+    contests = replace(contests, panel=replace(contests.panel, cross_validate=cross_validate))
+    if {auto, learned} & set(chosen.values()):
+        notes.extend(protocol.caveats(contests.panel, "The weighing of ballots"))
     rows = contests.panel.to_frame()
     return pl.concat(
         rows.with_columns(

@@ -16,8 +16,8 @@ from voxpop.pipeline.study import Study, input_files
 from voxpop.readers import problems as find_problems
 from voxpop.readers.column_report import IGNORED, KEPT
 from voxpop.tables import Data
+from voxpop.timeline import protocol
 from voxpop.timeline.cutoffs import CLOSE
-from voxpop.timeline.splits import is_dated
 
 PROBLEM_SCHEMA = {"file": pl.String, "line": pl.Int64, "column": pl.String, "problem": pl.String}
 
@@ -97,7 +97,7 @@ def _summary(data: Data, options: Options) -> list[Note]:
         *study.notes,
         *contents(data),
         page.overview(panel),
-        *([page.protocol(is_dated(panel))] if resolved else []),
+        *(protocol.described(panel) if resolved else []),
         next_steps(resolved, len(panel) - resolved),
         *further_steps(data),
     ]

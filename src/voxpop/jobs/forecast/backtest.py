@@ -15,14 +15,14 @@ from voxpop.evaluation.accuracy import against_actual
 from voxpop.evaluation.dependence import note_one_day
 from voxpop.evaluation.losses import infinite_questions, losses
 from voxpop.jobs.forecast import page
-from voxpop.notes import Notes, listed_names, worded
+from voxpop.notes import listed_names, worded
 from voxpop.options import Options, Source
 from voxpop.pipeline.result import Result, finished
 from voxpop.pipeline.study import Study, labelled
 from voxpop.pooling import engine
 from voxpop.pooling.methods import check_threshold, find_pool, usual_methods
-from voxpop.timeline.panel import ALWAYS, NEVER, Panel
-from voxpop.timeline.splits import is_dated
+from voxpop.timeline import protocol
+from voxpop.timeline.panel import Panel
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class Replay:
     crowd: Panel
     pools: dict[str, Panel]
     baseline: Panel
+    tested: str  # The name of the protocol.
 
 
 def backtest(
@@ -84,7 +85,7 @@ def replay(
         study.notes.add("unused", "Did not score {n:question} below --min-forecasters.", n=thin)
     wanted = (wanted & (panel.crowd >= min_forecasters))[panel.resolved]
     resolved = panel.where(panel.resolved)
-    _note_protocol(resolved, study.notes)
+    study.notes.extend(n for n in protocol.described(resolved) if n not in study.notes)
 
     every = pools | dict([find_pool(comparing.BASELINE, panel.numeric)])
     values = engine.out_of_sample(list(every.values()), resolved, study.selection.seed)
@@ -92,7 +93,12 @@ def replay(
         name: resolved.as_forecaster(name, row).where(wanted)
         for name, row in zip(every, values, strict=True)
     }
-    return Replay(resolved.where(wanted), {n: pooled[n] for n in pools}, pooled[comparing.BASELINE])
+    return Replay(
+        resolved.where(wanted),
+        {n: pooled[n] for n in pools},
+        pooled[comparing.BASELINE],
+        protocol.name(resolved),
+    )
 
 
 def summarise(study: Study, played: Replay, by: str | None = None) -> Result:
@@ -117,10 +123,7 @@ def summarise(study: Study, played: Replay, by: str | None = None) -> Result:
     table = pl.concat(tables, how="diagonal")
 
     first = next(iter(pools.values()))
-    verdicts, over_time = (
-        comparing.verdicts(crowd, pools, baseline),
-        comparing.over_time(pools, baseline),
-    )
+    verdicts, over_time = _verdicts(played), comparing.over_time(pools, baseline)
     loss = comparing.main_loss(crowd)
     study.notes.extend(finding.note for finding in page.verdicts(verdicts, loss))
     if not crowd.numeric and (problem := infinite_questions(first, losses(first, "log"))):
@@ -144,21 +147,18 @@ def summarise(study: Study, played: Replay, by: str | None = None) -> Result:
     )
 
 
-def _note_protocol(resolved: Panel, notes: Notes) -> None:
-    notes.append(page.protocol(dated := is_dated(resolved)))
-    closes = np.unique(resolved.close[resolved.close != NEVER], return_counts=True)[1]
-    together = int(closes.max(initial=0))
-    if not dated and together > len(resolved) / 2 and resolved.questions["group"].is_null().all():
-        notes.add(
-            "caution",
-            "Most of the questions ({together:,}) close at one moment. If they turn on one event, "
-            "cross-validation flatters the learned pools and the intervals are too narrow; a "
-            "group column prevents both.",
-            together=together,
-        )
-    if dated and (undated := int((resolved.resolved_at == NEVER).sum())):
-        notes.add("unused", "Learned nothing from {n:question} with no resolved_at.", n=undated)
-    if dated and (timeless := int((resolved.decided_at == ALWAYS).sum())):
-        notes.add(
-            "assumed", "Forecast {n:question} with no time at all from no history.", n=timeless
-        )
+def _verdicts(played: Replay) -> pl.DataFrame:
+    """With how many `rivals` each one was the best of, and how the pools were `tested`."""
+    crowd, (_, *others) = played.crowd, played.pools
+    table = comparing.verdicts(crowd, played.pools, played.baseline)
+    if not len(table):
+        return table
+    answered = np.bincount(crowd.where(crowd.crowd > 1).who, minlength=1)
+    rivals = {
+        "mean": 1,
+        "pool": len(set(others) - {comparing.BASELINE}),
+        "source": int((answered >= answered.max() / 5).sum()),
+    }
+    return table.with_columns(
+        rivals=pl.col("kind").replace_strict(rivals), tested=pl.lit(played.tested)
+    )

@@ -23,9 +23,9 @@ from voxpop.pooling.facts import measured
 from voxpop.pooling.methods import DRAFTING_POOLS, check_threshold, find_pool
 from voxpop.pooling.model import FORMAT, Fitted, drafting
 from voxpop.readers.layouts.tournaments.hubverse import TASK_IDS
+from voxpop.timeline import protocol
 from voxpop.timeline.panel import SOURCES, Panel
 from voxpop.timeline.record import FACT
-from voxpop.timeline.splits import is_dated
 
 # The options that shape the forecasts a pool sees, which a saved model applies to new data too.
 REMEMBERED = ("margin", "source_kind")
@@ -140,7 +140,7 @@ def with_model(source: Source, model: Model | str | Path, options: Options) -> t
     study = Study.of(source, model.options | facts | checked(options))
     until, as_of = fitted.learned_until, study.selection.as_of
     if as_of and fitted.questions and (until is None or until >= as_of):
-        seen = f"up to {until:%Y-%m-%d}" if until else "with no resolved_at"
+        seen = f"up to {until:%Y-%m-%d}" if until else "with no resolved_at or closed_at"
         raise InputError(
             worded(
                 "The model learned from outcomes {seen}, so it may know what came after --as-of.",
@@ -209,7 +209,7 @@ def forecast_open(study: Study, model: Model, places: int | None = None) -> Resu
 def explain_auto(study: Study, model: Model) -> Result:
     panel = study.poolable
     resolved, shown = panel.where(panel.resolved), study.scorable(panel)[panel.resolved]
-    study.notes.append(page.protocol(is_dated(resolved)))
+    study.notes.extend(n for n in protocol.described(resolved) if n not in study.notes)
     table = explaining.gains(resolved, shown, study.selection.seed)
     weights, coefficients = model.weights, explaining.coefficients(model.fitted)
     return finished(

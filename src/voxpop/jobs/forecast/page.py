@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,7 @@ from voxpop.display.sections import CHARTED_ROWS, Finding, Section, labels
 from voxpop.display.tables import figure
 from voxpop.notes import Note, count
 from voxpop.timeline.panel import Panel
-from voxpop.timeline.splits import FOLDS
+from voxpop.timeline.protocol import PROVISOS
 
 LOSSES = {
     "brier": "Brier score",
@@ -52,20 +53,6 @@ def overview(panel: Panel) -> Note:
     )
 
 
-def protocol(dated: bool) -> Note:
-    if dated:
-        return Note(
-            "method",
-            "Pools are tested walk-forward: each forecast learns only from earlier results.",
-        )
-    return Note(
-        "method",
-        "There is no resolved_at, so pools are tested by {folds}-fold cross-validation, with "
-        "groups kept whole.",
-        folds=FOLDS,
-    )
-
-
 def learned(method: str, questions: int, slope: float | None) -> Note:
     ending = f", and multiplies log odds by {slope:.2f} on the whole" if slope else ""
     return Note(
@@ -90,21 +77,35 @@ def verdicts(table: pl.DataFrame, loss: str) -> list[Finding]:
     found = []
     for row in table.iter_rows(named=True):
         rival = RIVALS[row["kind"]].format(row["against"])
-        gain = -row["difference"]
-        if row["low"] is None:
-            outcome, margin = "cannot be told from", "There is too little for an interval."
-        else:
-            clear = row["high"] < -1e-12 or row["low"] > 1e-12
-            outcome = ("beat" if gain > 0 else "lost to") if clear else "was level with"
-            least, most = figure(-row["high"]), figure(-row["low"])
-            margin = f"That is a gain of {figure(gain)} (95% interval {least} to {most})"
-            margin += "." if clear else ", which is within noise."
+        outcome, margin = _judged(row)
         detail = (
             f"On {count(row['questions'], 'question')} its {LOSSES[loss]} was "
             f"{figure(row['score'], 4)} against {figure(row['rival_score'], 4)}. {margin}"
         )
-        found.append(Finding(f"The {row['forecaster']} pool {outcome} {rival}.", detail))
+        said = f"The {row['forecaster']} pool {outcome} {rival}"
+        proviso = PROVISOS[row["tested"]]
+        # A rival's name is set off by commas.
+        said += "," * (row["kind"] != "mean" and proviso.startswith(" ")) + proviso
+        found.append(Finding(f"{said}.", detail))
     return found
+
+
+def _judged(row: dict[str, Any]) -> tuple[str, str]:
+    """The verb of a verdict, and the margin that it rests on."""
+    if not np.isfinite(np.array([row["low"], row["high"]], float)).all():
+        return "cannot be told from", "There are too few independent results for an interval."
+    gain, least, most = (
+        figure(round(-row[name], 12) + 0.0) for name in ("difference", "high", "low")
+    )
+    margin = f"That is a gain of {gain} (95% interval {least} to {most})"
+    if row["high"] < -1e-12:
+        return "beat", f"{margin}."
+    if row["low"] <= 1e-12:
+        return "was level with", f"{margin}, which is within noise."
+    # The best of many equal rivals is ahead by luck, so Bonferroni's correction applies.
+    if row["rivals"] > 1 and row["p_value"] * row["rivals"] >= 0.05:
+        return "was level with", f"{margin}, which is within noise for the best of {row['rivals']}."
+    return "lost to", f"{margin}."
 
 
 def answer(
