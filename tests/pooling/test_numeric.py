@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import polars as pl
 import pytest
@@ -155,3 +157,13 @@ def test_auto_learns_across_questions_of_very_different_sizes():
 
 def test_auto_does_not_take_one_weeks_surprise_for_a_bias():
     assert against_mean(hub(seed, sizes=(50, 99), shock=0.4, rounds=3) for seed in range(12)) < 1.05
+
+
+def test_a_model_saved_with_no_history_keeps_its_interval(tmp_path):
+    crowd = table("question forecaster value", ("q", "a", 9.0), ("q", "b", 11.0))
+    vp.fit(crowd).save(path := tmp_path / "model.json")
+    # Student's t with 1 degree of freedom, a deviation of √π, and a shared error of 1.5.
+    reach = 6.3138 * np.sqrt(np.pi * (1.5**2 + 1 / 2))
+    assert vp.forecast(crowd, model=path).table["high"][0] == pytest.approx(10 + reach, abs=1e-3)
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"parameters": {}}))
+    assert vp.forecast(crowd, model=path).table["high"][0] == pytest.approx(15.3296, abs=1e-3)

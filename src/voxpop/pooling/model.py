@@ -19,12 +19,15 @@ from voxpop.pooling.auto.pool import Auto
 from voxpop.pooling.boosting.trees import TREES
 from voxpop.pooling.boosting.votes import DRAFTING
 from voxpop.pooling.methods import DRAFTING_POOLS, NUMBER_POOLS, PROBABILITY_POOLS, find_pool
+from voxpop.pooling.numeric.errors import SHARED_ERROR
 from voxpop.pooling.pool import Learned
 from voxpop.timeline.panel import ALWAYS, NEVER, Panel, to_datetimes
 from voxpop.timeline.splits import history_order
 
 FORMAT = Format("voxpop-model", 1, "a voxpop model")
 TABLES = {"drafting": DRAFTING, "trees": TREES}
+# The interval, in spreads, of a model that was saved with neither past errors nor a shared one.
+FIXED_REACH = 1.25 * 2.131846786326649
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,8 @@ class Fitted:
         parameters = {name: float(value) for name, value in learned.parameters.items()}
         if method == "avg-max" and threshold is not None:
             parameters["threshold"] = threshold
+        if panel.numeric and "interval.low" not in parameters:
+            parameters["interval.shared"] = SHARED_ERROR
         if method == "auto" and len(history) and not panel.numeric:
             parameters["overall_slope"] = Auto().slope(history, learned)
 
@@ -160,6 +165,8 @@ class Fitted:
             depth = fitted.tables["trees"]["depth"].to_numpy()
             if (depth < 0).any() or (np.diff(depth, prepend=-1) > 1).any():
                 raise ValueError("the nodes do not form trees")
+        if fitted.numeric and not {"interval.low", "interval.shared"} & set(fitted.parameters):
+            fitted.parameters.update({"interval.low": -FIXED_REACH, "interval.high": FIXED_REACH})
         return fitted
 
 

@@ -33,7 +33,7 @@ DEFAULTS = {
     "bookmakers": "bookmakers (geometric odds, not extremised)",
     "market": "market prices (geometric odds, not extremised)",
     "numbers": "numbers (between the median and the mean; a crowd of points gets an interval from "
-    "its disagreement alone, which may be too narrow)",
+    "its disagreement, with an allowance for error that all its members share)",
 }
 LEADING_OUTCOMES = 4
 

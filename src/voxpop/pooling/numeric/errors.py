@@ -3,7 +3,7 @@
 import numpy as np
 import scipy
 
-from voxpop.kernels.arrays import FloatArray
+from voxpop.kernels.arrays import FloatArray, IntArray
 from voxpop.kernels.scores import pinball
 from voxpop.pooling.numeric.crowd import Crowd
 from voxpop.timeline.splits import is_dated
@@ -14,6 +14,9 @@ EXPONENTS, EXPONENT_SPREAD = np.array([0.8, 0.5]), np.array([0.5, 0.3])
 PRIOR_QUESTIONS = 5
 # In questions, for the size of the latest errors.
 HALF_LIFE = 6
+# Disagreement does not show the error that a crowd shares. With no history, that is taken to be
+# this many times a member's own: about what economists and box-office forecasters have.
+SHARED_ERROR = 1.5
 STRETCHES = np.exp(np.linspace(-1.5, 3, 46))
 
 
@@ -59,6 +62,7 @@ def fit_shape(crowd: Crowd, error: FloatArray) -> dict[str, float]:
     return found | {
         "interval.low": widening * min(trust * low - (1 - trust) * default, 0.0),
         "interval.high": widening * max(trust * high + (1 - trust) * default, 0.0),
+        "interval.doubt": 1 - trust,
     }
 
 
@@ -72,10 +76,23 @@ def _restlessness(crowd: Crowd, z: FloatArray) -> float:
 
 def offsets(crowd: Crowd, parameters: dict[str, float]) -> FloatArray:
     """For each slot of a question that has only points, its distance from the pool's value."""
-    panel, default = crowd.panel, scipy.special.stdtrit(4, 0.95) * 1.25
+    panel, question = crowd.panel, crowd.panel.slot_question
+    default = _untried(panel.crowd, parameters.get("interval.shared", SHARED_ERROR))[question]
     low, high = parameters.get("interval.low", -default), parameters.get("interval.high", default)
-    z = np.where(panel.levels < 0.5, low, high) * scale(crowd, parameters)[panel.slot_question]
-    return np.where(panel.levels == 0.5, 0.0, z)
+    z = np.where(panel.levels < 0.5, low, high) * scale(crowd, parameters)[question]
+    # A few past errors may all be small by luck, so the interval leaves its default only slowly.
+    least = parameters.get("interval.doubt", 0.0) * default * crowd.spread[question]
+    return np.where(
+        panel.levels == 0.5, 0.0, np.sign(panel.levels - 0.5) * np.maximum(abs(z), least)
+    )
+
+
+def _untried(n: IntArray, shared: float) -> FloatArray:
+    """Half of Student's 90% interval for a crowd of n with no history, in units of its spread."""
+    deviation = np.sqrt(np.pi / 2 * (n - 1) / n)
+    # However large the crowd, the shared error is only a guess, so the tails stay heavy.
+    student = scipy.special.stdtrit(np.clip(n - 1, 1, 4), 0.95)
+    return np.asarray(student * deviation * np.sqrt(shared**2 + 1 / n))
 
 
 def fit_stretch(crowd: Crowd, error: FloatArray, stated: FloatArray) -> dict[str, float]:
