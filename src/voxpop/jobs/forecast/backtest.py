@@ -123,7 +123,7 @@ def summarise(study: Study, played: Replay, by: str | None = None) -> Result:
     table = pl.concat(tables, how="diagonal")
 
     first = next(iter(pools.values()))
-    verdicts, over_time = _verdicts(played), comparing.over_time(pools, baseline)
+    verdicts, over_time = verdicts_of(played), comparing.over_time(pools, baseline)
     loss = comparing.main_loss(crowd)
     study.notes.extend(finding.note for finding in page.verdicts(verdicts, loss))
     if not crowd.numeric and (problem := infinite_questions(first, losses(first, "log"))):
@@ -147,7 +147,7 @@ def summarise(study: Study, played: Replay, by: str | None = None) -> Result:
     )
 
 
-def _verdicts(played: Replay) -> pl.DataFrame:
+def verdicts_of(played: Replay) -> pl.DataFrame:
     """With how many `rivals` each one was the best of, and how the pools were `tested`."""
     crowd, (_, *others) = played.crowd, played.pools
     table = comparing.verdicts(crowd, played.pools, played.baseline)
