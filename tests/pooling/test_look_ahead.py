@@ -134,3 +134,17 @@ def test_nor_does_the_weighing_of_ballots(pattern):
         return vp.extract(source, ballot_rule="auto,learned").table
 
     assert changed(np.random.default_rng(PATTERNS.index(pattern)), "ballots", pattern, 24, forecast)
+
+
+@pytest.mark.parametrize(
+    "pattern", [(1, 1, 1), (1, 1, 0), (1, 0, 0), (0, 1, 0), (0, 0, 1)], ids=str
+)
+def test_nor_does_a_bet(pattern):
+    def forecast(source):
+        said, results = source
+        # Books with a margin of 3%, on which no stake is large enough to lose the bankroll.
+        odds = said.with_columns(odds=1 / (0.9 * pl.col("probability") + 0.13 / 3))
+        bets = vp.bet([odds.drop("probability"), results], backtest=True, cap=0.01).bets
+        return bets.select("question", "outcome", "probability").sort("question", "outcome")
+
+    assert changed(np.random.default_rng(0), "probabilities", pattern, 36, forecast)
