@@ -104,6 +104,7 @@ def play_consensus(study: Study, rules: Rules = None, carry_over: bool = False) 
         carry_over=carry_over,
         lead=selection.lead,
         seed=selection.seed,
+        cross_validate=selection.cross_validate,
         notes=study.notes,
     )
     orders = _scored(study, as_ballots(forecasts))
