@@ -137,19 +137,19 @@ CROWDS = {
 }
 TRIALS = [
     *(
-        Trial(BEAT, data, "false claims", partial(beat_the_mean, *null), 360, 12)
+        Trial(BEAT, data, "false claims", partial(beat_the_mean, *null), 360, 7)
         for data, null in NULLS.items()
     ),
     Trial(BEAT, EXPERT, "power", partial(beat_the_mean, one_expert, PATTERNS), 40, 3, 0.5),
-    Trial(LOST, "10 equal sources", "false claims", partial(lost_to_the_best, 0), 360, 12),
+    Trial(LOST, "10 equal sources", "false claims", partial(lost_to_the_best, 0), 360, 7),
     Trial(LOST, "one better of 10", "power", partial(lost_to_the_best, 4), 40, 4, 0.5),
     *(
-        Trial(GAIN, data, "false claims", partial(idle_ingredients, make), 100, 4)
+        Trial(GAIN, data, "false claims", partial(idle_ingredients, make), 100, 3)
         for data, make in (("30 coin flips", coin_flips), ("horizons of 12 groups", horizons))
     ),
     Trial(GAIN, EXPERT, "power", trust_found, 30, 2, 0.3),
     *(
-        Trial(POINTS, data, "coverage", partial(covered, *crowd), 80, 6, LEAST_COVERAGE_OF_90)
+        Trial(POINTS, data, "coverage", partial(covered, *crowd), 80, 4, LEAST_COVERAGE_OF_90)
         for data, crowd in CROWDS.items()
     ),
 ]
