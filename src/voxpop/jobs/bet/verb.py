@@ -28,7 +28,7 @@ from voxpop.pipeline.result import Result, finished
 from voxpop.pipeline.study import Study
 from voxpop.tables import Questions
 from voxpop.timeline.panel import ALWAYS, DAY, NEVER, Panel, to_datetimes, to_micros
-from voxpop.timeline.splits import is_dated
+from voxpop.timeline.protocol import PROVISOS
 
 OWN = "own"
 
@@ -209,8 +209,8 @@ def _backtest(
     notes, seed = study.notes, study.selection.seed
     wanted = market.believed(study.scorable(crowd))
     if market.own is None:
-        ((name, pool),) = replay(study, method).pools.items()
-        proviso = "" if is_dated(crowd.where(crowd.resolved)) else " when cross-validated"
+        played = replay(study, method)
+        ((name, pool),), proviso = played.pools.items(), PROVISOS[played.tested]
         probability = np.zeros(len(crowd.label))
         probability[wanted[crowd.slot_question]] = pool.cells
     else:
