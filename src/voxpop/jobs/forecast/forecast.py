@@ -14,6 +14,7 @@ from voxpop.jobs.forecast import hubverse_output, page
 from voxpop.jobs.forecast.places import place_chances
 from voxpop.kernels.arrays import FloatArray
 from voxpop.kernels.checks import choice
+from voxpop.model_files import as_kind
 from voxpop.notes import Note, Notes, worded
 from voxpop.options import Options, Source, after_reading, checked
 from voxpop.pipeline.result import Result, check_target, finished, write_text
@@ -81,7 +82,7 @@ def load_model(path: str | Path) -> Model:
     """Read a model that `Model.save` or `--save-model` wrote."""
 
     def build(saved: dict[str, Any]) -> Model:
-        kept = saved["options"] if isinstance(saved.get("options"), dict) else {}
+        kept = as_kind(saved.get("options", {}), dict[str, str], "options")
         return Model(Fitted.from_json(saved), _remembered(kept), inputs=(str(path),))
 
     return FORMAT.load(Path(path), build)
