@@ -12,11 +12,11 @@ def news(
         str | None, option("FILE", "Headlines or posts: time, text and perhaps question.")
     ] = None,
     false_alarms: Annotated[
-        float, option("P", "The chance of any alarm on a series with no news (default 0.05).")
+        float, option("P", "The chance of a significant jump with no news (default 0.05).")
     ] = 0.05,
     show: Show = None,
 ) -> None:
-    """Find lasting jumps in prices, odds or forecasts, and the words that came with them.
+    """List the largest lasting moves in prices, with their words, and mark the significant jumps.
 
     Further tables: days; terms with --texts.
     """

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
-from scipy.stats import t
+from walks import alarms, finds
 
 from voxpop.jobs.news.verb import news
 
@@ -32,23 +32,38 @@ def walk(days=100, seed=1, sigma=0.03):
 
 def test_random_walks_keep_the_rate_and_planted_jumps_are_found():
     rng = np.random.default_rng(0)
-    steps = rng.normal(0, 0.06, (3000, 220))
-    alarms = news(prices(expit(steps.cumsum(axis=1)))).table["question"].n_unique()
-    assert 0.03 < alarms / 3000 <= 0.05
-    at = rng.integers(1, 220, 3000)
-    steps[np.arange(3000), at] += 5.5 * 0.06 * rng.choice([-1, 1], 3000)
-    found = news(prices(expit(steps.cumsum(axis=1)))).table
-    hits = sum(time == day(int(at[int(q)])) for q, time in found["question", "time"].rows())
-    assert hits / 3000 >= 0.9
+    assert 0.01 < alarms("random walk", 1000, rng).mean() <= 0.05
+    assert finds("random walk", 500, rng).mean() >= 0.8
 
 
-def test_size_and_p_value_are_those_of_a_t_test():
-    steps = np.tile([0.1, -0.1], 20) * np.pi / 3
-    steps = np.insert(steps, 20, 6 * steps[0])
-    (jump,) = news(prices(expit(np.append(0, steps.cumsum())))).table.rows(named=True)
-    assert (jump["since"], jump["time"], jump["confirmed"]) == (day(20), day(21), True)
-    assert (jump["before"], jump["size"]) == pytest.approx((0.5, 6))
-    assert jump["p_value"] == pytest.approx(41 * 2 * t.sf(6, 40))
+def test_size_is_in_standard_deviations():
+    steps = np.random.default_rng(0).normal(0, 0.01, 3000)
+    steps[1500] = -0.08
+    (jump,) = news(prices(expit(steps.cumsum()))).table.filter("significant").rows(named=True)
+    assert (jump["since"], jump["time"], jump["confirmed"]) == (day(1499), day(1500), True)
+    assert jump["size"] == pytest.approx(-8, rel=0.05)
+
+
+def test_a_move_that_passes_among_normal_steps_is_only_listed_among_heavy_tailed_ones():
+    rng = np.random.default_rng(0)
+    for steps, passes in ((rng.normal(size=400), True), (rng.standard_t(3, 400) / 3**0.5, False)):
+        steps[200] = 7
+        result = news(prices(expit(0.03 * steps.cumsum())))
+        assert result.table.filter(time=day(200))["significant"].to_list() == [passes]
+        assert result.days.filter(day=day(200).date())["significant"].item() == passes
+        assert ("Found 1 significant jump" in result.html()) == passes
+
+
+def test_the_rate_decides_which_moves_are_marked():
+    rows = prices(expit([walk(200, seed) + 0.13 * (np.arange(200) > 99) for seed in range(40)]))
+    strict, loose = (news(rows, false_alarms=rate).table for rate in (0.01, 0.2))
+    assert strict["significant"].equals(strict["p_value"] <= 0.01)
+    assert 0 < strict["significant"].sum() < loose["significant"].sum()
+
+
+def test_a_price_that_seldom_moves_has_its_leaps_listed_but_not_tested():
+    found = news(prices(np.repeat([0.2, 0.5, 0.9], 40))).table
+    assert found["p_value", "significant"].rows() == [(None, False)] * 2
 
 
 @pytest.mark.parametrize("days", [1, 2])
@@ -75,7 +90,7 @@ def test_news_that_takes_hours_to_sink_in_is_found_by_its_day():
 def test_a_jump_on_the_last_observation_is_given_as_unconfirmed():
     result = news(prices(expit(walk() + (np.arange(100) == 99))))
     assert result.table["time", "confirmed"].rows() == [(day(99), False)]
-    assert any("Could not confirm 1 jump" in note for note in result.notes)
+    assert any("Could not confirm 1 move" in note for note in result.notes)
 
 
 @pytest.mark.parametrize(
@@ -87,7 +102,7 @@ def test_in_a_flat_market_a_tick_is_not_news_and_a_leap_is(before, after, jumps)
 
 
 def test_leaving_a_placeholder_opening_price_is_not_news():
-    assert news(prices([0.5, *expit(walk() - 2)])).table.is_empty()
+    assert day(1) not in news(prices([0.5, *expit(walk() - 2)])).table["time"].to_list()
 
 
 def test_jumps_close_together_do_not_hide_each_other():

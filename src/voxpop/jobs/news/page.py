@@ -1,5 +1,7 @@
 """The page of jumps: prices with their jumps marked, and the days on which many moved."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
@@ -11,10 +13,11 @@ from voxpop.jobs.news.series import Histories
 from voxpop.timeline.panel import to_datetimes, to_micros
 
 CHARTED, CHARTED_DAYS = 4, 10
+TITLE = "The largest moves"
 
 
 def sections(
-    summary: str,
+    summary: Sequence[str],
     prices: Histories,
     jumps: pl.DataFrame,
     questions: pl.DataFrame,
@@ -22,29 +25,37 @@ def sections(
     terms: pl.DataFrame | None,
 ) -> list[Section]:
     """The first section stands alone, for a page that has other things to show."""
-    largest = jumps.sort(-(pl.col("after") - pl.col("before")).abs(), maintain_order=True)
+    move = (pl.col("after") - pl.col("before")).abs()
+    largest = jumps.sort(~pl.col("significant"), -move, maintain_order=True)
     shown = largest.unique(MARKET, keep="first", maintain_order=True)["series"].head(CHARTED)
     drawn = [
         _chart(prices, series, jumps.filter(series=series), questions)
         for series in shown.to_list() or [int(prices.length.argmax())]
     ]
     if not len(jumps):
-        return [Section("When news arrived", [summary, "This is the longest series."], drawn)]
-    text = "The charts mark the series with the largest jumps. Size is in standard deviations."
+        return [Section(TITLE, [*summary, "This is the longest series."], drawn)]
+    text = (
+        "The charts mark significant jumps in colour, and other large moves in grey. "
+        "Size is in standard deviations."
+    )
     names = [name for name in ("forecaster", "outcome") if prices.about[name].n_unique() > 1]
     words = [] if terms is None else ["terms", "text"]
-    table = largest.select("question", *names, "time", "before", "after", "size", *words)
-    ranking = [] if terms is None else [("The terms of each jump, ranked", terms)]
-    together = "The table gives the days on which several questions jumped, perhaps on one story."
+    figures = ["before", "after", "size", "p_value", "significant"]
+    table = largest.select("question", *names, "time", *figures, *words)
+    ranking = [] if terms is None else [("The terms of each move, ranked", terms)]
+    together = (
+        "The table gives the days on which several questions made a large move, and how many of "
+        "them made a significant jump."
+    )
     busiest = days.filter(pl.col("questions") > 1)
     return [
         Section(
-            "When news arrived",
-            [summary, text, *[together] * (len(busiest) > 0)],
+            TITLE,
+            [*summary, text, *[together] * (len(busiest) > 0)],
             drawn,
             busiest.head(CHARTED_DAYS),
         ),
-        Section("The jumps, largest first", table=table, folded=ranking),
+        Section("Each move, significant jumps first", table=table, folded=ranking),
     ]
 
 
@@ -64,11 +75,14 @@ def _chart(prices: Histories, series: int, jumps: pl.DataFrame, questions: pl.Da
     )
     (line,) = chart["layer"]
     line["encoding"]["y"]["axis"] = {"format": "~%"}
-    marks = jumps.select(pl.col("time").dt.epoch("ms"), "before", value="after").to_dicts()
-    dots = {"data": {"values": marks}, "encoding": line["encoding"]}
-    bars = dots | {"encoding": line["encoding"] | {"y2": {"field": "before"}}}
-    chart["layer"] += [
-        bars | {"mark": {"type": "rule", "color": charts.MARK, "strokeWidth": 3}},
-        dots | {"mark": {"type": "circle", "color": charts.MARK, "size": 60, "opacity": 1}},
-    ]
+    for significant, colour in ((False, charts.GREY), (True, charts.MARK)):
+        marks = jumps.filter(significant=significant)
+        marks = marks.select(pl.col("time").dt.epoch("ms"), "before", value="after")
+        dots = {"data": {"values": marks.to_dicts()}, "encoding": line["encoding"]}
+        bars = dots | {"encoding": line["encoding"] | {"y2": {"field": "before"}}}
+        if len(marks):
+            chart["layer"] += [
+                bars | {"mark": {"type": "rule", "color": colour, "strokeWidth": 3}},
+                dots | {"mark": {"type": "circle", "color": colour, "size": 60, "opacity": 1}},
+            ]
     return chart

@@ -34,19 +34,21 @@ class Histories:
     def length(self) -> IntArray:
         return np.diff(self.starts)
 
+    def take(self, series: IntArray) -> Self:
+        rows = ragged.members(self.starts, series)
+        return self._at(rows, ragged.starts_of(self.length[series]), self.about[series])
+
     def closes(self) -> Self:
         """The last observation of each period."""
         series = ragged.owners(self.starts)
         edges = ragged.runs(series, self.time // self.about["period"].to_numpy()[series])
         last = edges[1:] - 1
-        return replace(
-            self,
-            starts=np.searchsorted(last, self.starts),
-            time=self.time[last],
-            clock=self.clock[last],
-            price=self.price[last],
-            sway=np.maximum.reduceat(self.sway, edges[:-1]),
-        )
+        closes = self._at(last, np.searchsorted(last, self.starts), self.about)
+        return replace(closes, sway=np.maximum.reduceat(self.sway, edges[:-1]))
+
+    def _at(self, rows: IntArray, starts: IntArray, about: pl.DataFrame) -> Self:
+        time, clock = self.time[rows], self.clock[rows]
+        return type(self)(about, starts, time, clock, self.price[rows], self.sway[rows])
 
 
 def histories(panel: Panel) -> Histories:

@@ -24,11 +24,12 @@ LEADING = ["question", "time", "before", "after", "forecaster", "outcome"]
 def news(
     source: Source, *, texts: Source = None, false_alarms: float = 0.05, **options: Unpack[Options]
 ) -> Result:
-    """Lasting jumps in log odds: `question, time, before, after, forecaster, outcome, size, ...`.
+    """The largest lasting moves: `question, time, before, after, forecaster, outcome, size, ...`.
 
-    `false_alarms` is the chance that a random walk as long as a series raises any alarm. `texts`
-    is a file or frame of `time, text` and perhaps `question`; each jump then gets its `terms` and
-    the nearest `text`. Parts: the jumps summed up by `days`, and with texts the ranked `terms`.
+    Those beyond chance are `significant`, and `false_alarms` is the chance that a series with no
+    news has one. `texts` is a file or frame of `time, text` and perhaps `question`; each move then
+    gets its `terms` and the nearest `text`. Parts: the moves summed up by `days`, and with texts
+    the ranked `terms`.
     """
     if not 0 < false_alarms < 1:
         raise InputError(
@@ -53,13 +54,15 @@ def find_news(
     panel = _timed(study)
     prices = histories(panel)
     jumps = search.find_jumps(prices, false_alarms)
-    summary, *remarks = search.coverage(prices, jumps, false_alarms)
+    notes = search.coverage(prices, jumps, false_alarms)
+    summary = [note for note in notes if note.kind == "finding"]
+    remarks = [note for note in notes if note.kind != "finding"]
     parts = {}
     if texts is not None:
         jumps, parts["terms"] = explain(jumps, _usable(study, texts))
         if silent := jumps["text"].null_count():
-            remarks.append(Note("finding", "No text is dated near {n:jump}.", n=silent))
-    study.notes.extend([*remarks, summary])
+            remarks.append(Note("finding", "No text is dated near {n:move}.", n=silent))
+    study.notes.extend([*remarks, *summary])
     table = jumps.select(*LEADING, pl.exclude(*LEADING, "series", "period", "crowd"))
     days = search.by_day(jumps)
     return finished(
