@@ -25,3 +25,10 @@ def test_alarms_are_scored_by_lead_and_false_alarms():
     assert (found["outbreaks"], found["caught"], found["lead"]) == (3, 2, (3 - 1) / 2)
     # Of the 56 periods that can be judged, 12 + 9 + 9 are near an outbreak.
     assert (found["false_alarms"], found["false_alarm_rate"]) == (1, 1 / 26)
+
+
+def test_two_equal_leads_do_not_make_the_lead_certain():
+    origins = np.arange(60)
+    figures = judged(np.isin(origins, [8, 38]), origins, 1.0 * np.isin(origins, [10, 40]), 0.5, 0)
+    found = dict(zip(list(SCHEMA)[1:], figures, strict=True))
+    assert -4 <= found["lead_low"] < 0 < found["lead"] == 2 < found["lead_high"] <= 4

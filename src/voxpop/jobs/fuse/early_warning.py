@@ -7,7 +7,7 @@ from voxpop.jobs.fuse.output import rate
 from voxpop.jobs.fuse.vintages import Vintages
 from voxpop.jobs.fuse.walk_forward import Round
 from voxpop.kernels.arrays import BoolArray, FloatArray, IntArray
-from voxpop.kernels.intervals import student
+from voxpop.kernels.bootstrap import rate_interval
 from voxpop.timeline.panel import to_datetimes
 
 # An outbreak starts after this many periods at or below the threshold. An alarm within as many
@@ -86,13 +86,19 @@ def judged(
     reached = np.searchsorted(over, origins + CALM, "right") > np.searchsorted(over, origins - CALM)
     # An alarm is not yet false while the periods after it are unknown.
     quiet = ~reached & (origins + CALM <= np.flatnonzero(~np.isnan(actual))[-1])
-    lead, reach = leads.mean() if len(leads) else np.nan, np.nan
-    if len(leads) > 1:
-        reach = student(len(leads) - 1) * leads.std(ddof=1) / np.sqrt(len(leads))
     return (
         len(starts),
         len(leads),
-        *(lead, lead - reach, lead + reach),
-        *rate(raised[quiet], seed),
+        *_mean_lead(leads, seed),
+        *rate(raised[quiet], seed, CALM),
         int(raised[quiet].sum()),
     )
+
+
+def _mean_lead(leads: IntArray, seed: int) -> FloatArray:
+    """A lead is within `CALM` of 0, so it gets a share's interval, which is open if all agree."""
+    if not len(leads):
+        return np.full(3, np.nan)
+    share = (leads[:, None] + CALM) / (2 * CALM)
+    ends = rate_interval(share, np.ones_like(share), np.ones(1), np.random.default_rng(abs(seed)))
+    return np.array([leads.mean(), *(2 * CALM * np.ravel(ends) - CALM)])

@@ -12,11 +12,16 @@ from voxpop.jobs.fuse.agents import AGENTS, LAST_VALUE
 from voxpop.jobs.fuse.vintages import Vintages
 from voxpop.jobs.fuse.walk_forward import Forecast, Round, agent_names
 from voxpop.kernels.arrays import BoolArray, FloatArray, IntArray
-from voxpop.kernels.bootstrap import rate_interval, resampled
+from voxpop.kernels.bootstrap import rate_interval
+from voxpop.kernels.intervals import student
 from voxpop.timeline.panel import DAY, to_datetimes
 
 INTERVAL = (0.05, 0.95)
 LEAST_CHANCE = 1e-6
+LEAST_PERIODS, MOST_RUNS = 7, 8
+# Room for runs as extreme as any seen. A record seldom holds its share of the rare large errors, so
+# their mean needs most; in a ratio of two forecasters' errors they largely cancel.
+UNSEEN_IN_RATIO, UNSEEN_IN_MEAN = 1, 3
 
 MEASURES = ("ratio", "rmse", "mae", "coverage_90")
 SCHEMA = {"forecaster": pl.String, "horizon": pl.Int64} | {
@@ -165,36 +170,60 @@ def scores(layout: Layout, method: str, seed: int) -> pl.DataFrame:
         for name, every in errors.items():
             if not (kept := (horizons == horizon) & ~np.isnan(every)).any():
                 continue
-            error, naive, ones = every[kept], errors[LAST_VALUE][kept] ** 2, np.ones(kept.sum())
+            steps = int(horizon) + layout.streams.lag
             figures = [
-                *np.sqrt(ratio(error**2, naive, seed)),
-                *np.sqrt(ratio(error**2, ones, seed)),
-                *ratio(np.abs(error), ones, seed),
-                *(rate(covered[kept], seed) if name == method else [np.nan] * 3),
+                *accuracy(every[kept], errors[LAST_VALUE][kept], steps),
+                *(rate(covered[kept], seed, steps) if name == method else [np.nan] * 3),
             ]
-            rows.append((name, int(horizon), *figures, len(ones)))
+            rows.append((name, int(horizon), *figures, int(kept.sum())))
     return pl.DataFrame(rows, SCHEMA | {"periods": pl.Int64}, orient="row").fill_nan(None)
 
 
-def ratio(above: FloatArray, below: FloatArray, seed: int) -> FloatArray:
-    """The ratio of two sums over periods, and its 95% interval."""
-    if not below.any():
-        return np.full(3, np.nan)
-    top, bottom = resampled(_runs(above), _runs(below), np.random.default_rng(abs(seed)))
-    ends = np.quantile(top / bottom, [0.025, 0.975]) if len(above) > 6 else [np.nan] * 2
-    return np.array([above.sum() / below.sum(), *np.ravel(ends)])
+def accuracy(error: FloatArray, naive: FloatArray, steps: int) -> list[float]:
+    """`ratio`, `rmse` and `mae`, each with its interval, of forecasts made `steps` ahead."""
+    ones = np.ones(len(error))
+    return [
+        *np.sqrt(_ratio(error**2, naive**2, steps, UNSEEN_IN_RATIO)),
+        *np.sqrt(_ratio(error**2, ones, steps, UNSEEN_IN_MEAN)),
+        *_ratio(np.abs(error), ones, steps, UNSEEN_IN_MEAN),
+    ]
 
 
-def rate(flags: BoolArray, seed: int) -> FloatArray:
+def rate(flags: BoolArray, seed: int, steps: int = 1) -> FloatArray:
     """The share of periods that are marked, and a 95% interval that stays open at 0 and 1."""
     if not len(flags):
         return np.full(3, np.nan)
-    wins, total = _runs(flags.astype(np.float64)), _runs(np.ones(len(flags)))
-    ends = rate_interval(wins, total, total[0], np.random.default_rng(abs(seed)))
+    starts = _runs(len(flags), steps, len(flags))
+    wins, total = (
+        np.add.reduceat(of, starts)[:, None] for of in (flags * 1.0, np.ones(len(flags)))
+    )
+    ends = rate_interval(wins, total, total.max(axis=0), np.random.default_rng(abs(seed)))
     return np.array([flags.mean(), *np.ravel(ends)])
 
 
-def _runs(values: FloatArray) -> FloatArray:
-    """Sums over runs of periods. Errors come in spells, so single periods are not independent."""
-    starts = np.arange(0, len(values), int(np.ceil(np.sqrt(len(values)))))
-    return np.add.reduceat(values, starts)[:, None]
+def _ratio(above: FloatArray, below: FloatArray, steps: int, unseen: float) -> FloatArray:
+    """The ratio of two sums, and Student's 95% interval from a jackknife of its log over runs."""
+    if not below.any():
+        return np.full(3, np.nan)
+    value, starts = above.sum() / below.sum(), _runs(len(above), steps, MOST_RUNS)
+    if len(above) < LEAST_PERIODS or len(starts) < 2:
+        return np.array([value, np.nan, np.nan])
+    if not value:
+        return np.zeros(3)
+    others = 1 - np.eye(len(starts))
+    top, bottom = (others @ np.add.reduceat(of, starts) for of in (above, below))
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        influence = np.log(value * bottom / top)
+        reach = student(len(starts) - 1) * influence.std() * np.sqrt(len(starts) - 1)
+        room = np.array([UNSEEN_IN_RATIO * influence.min(), unseen * influence.max()])
+        ends = value * np.exp(room + np.array([-reach, reach]))
+    return np.array([value, *(ends if np.isfinite(ends).all() else [np.nan] * 2)])
+
+
+def _runs(periods: int, steps: int, most: int) -> IntArray:
+    """The starts of runs of periods that are long enough to be nearly independent.
+
+    Errors come in spells, and forecasts made `steps` ahead share their surprises for as long.
+    """
+    runs = min(max(int(periods / max(np.sqrt(periods), 2 * steps)), 1), most)
+    return np.arange(runs) * periods // runs

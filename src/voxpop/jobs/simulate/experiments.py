@@ -8,14 +8,14 @@ import numpy as np
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.evaluation.intervals import Means
 from voxpop.jobs.simulate import streams
 from voxpop.jobs.simulate.population import Population
 from voxpop.jobs.simulate.season import History, play
 from voxpop.jobs.simulate.settings import Setup
 from voxpop.jobs.simulate.strategies import OWN
 from voxpop.jobs.simulate.streams import LEVELS
-from voxpop.kernels.arrays import FloatArray
+from voxpop.kernels.arrays import BoolArray, FloatArray
+from voxpop.kernels.intervals import student, wilson
 from voxpop.notes import worded
 from voxpop.parallel import Cluster, executor_for
 
@@ -73,7 +73,7 @@ class Trial:
         figures = [
             _over_runs("capital", final),
             _over_runs("revenue", self.history.revenue[:, self.setup.training :].sum(axis=1)),
-            _over_runs("ruined", (final < RUIN * self.setup.capital).astype(float), most=1),
+            _over_runs("ruined", final < RUIN * self.setup.capital, most=1),
         ]
         return pl.concat([pl.DataFrame(about), *figures], how="horizontal")
 
@@ -160,9 +160,21 @@ def _check_size(weeks: int, setup: Setup) -> None:
         )
 
 
-def _over_runs(name: str, values: FloatArray, most: float = np.inf) -> pl.DataFrame:
+def _over_runs(name: str, values: FloatArray | BoolArray, most: float = np.inf) -> pl.DataFrame:
     """A row for each column of `values`, which has a row for each run and nothing below 0."""
-    runs = np.full(values.shape[1], len(values))
-    error = values.std(axis=0, ddof=1) / np.sqrt(runs) if len(values) > 1 else runs * np.nan
-    means = Means(values.mean(axis=0), error, runs - 1.0, runs, runs * 1.0, np.nan)
-    return means.to_frame(name, f"{name}_", least=0).select(pl.all().clip(upper_bound=most))
+    runs, mean = len(values), values.mean(axis=0)
+    if runs == 1:
+        low = high = mean * np.nan
+    elif values.dtype == bool:
+        low, high = wilson(values.sum(axis=0), runs)
+    else:
+        reach = student(runs - 1) * values.std(axis=0, ddof=1) / np.sqrt(runs)
+        # Money is skewed, so Student's interval gets room for one more run like the most extreme.
+        low = mean - reach - (mean - values.min(axis=0)) / runs
+        high = mean + reach + (values.max(axis=0) - mean) / runs
+    columns = {
+        name: mean,
+        f"{name}_low": np.minimum(low, mean),
+        f"{name}_high": np.maximum(high, mean),
+    }
+    return pl.DataFrame(columns, nan_to_null=True).select(pl.all().clip(0, most))
