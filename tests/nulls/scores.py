@@ -38,6 +38,7 @@ def panel_of(said, truth, made=None, ended=None, levels=None):
         for days, missing in ((made, ALWAYS), (ended, NEVER))
     )
     ids, zeros = np.arange(size), np.zeros(size * crowd, np.int64)
+    decided = np.where((made == ALWAYS) & (ended != NEVER), ended, made)
     return Panel(
         numeric=numeric,
         forecasters=pl.Series("forecaster", [f"f{n:02}" for n in range(crowd)]),
@@ -48,7 +49,9 @@ def panel_of(said, truth, made=None, ended=None, levels=None):
         cluster=ids,
         close=ended,
         resolved_at=ended,
-        decided_at=np.where((made == ALWAYS) & (ended != NEVER), ended, made),
+        decided_at=decided,
+        known_at=ended,
+        learns_before=decided,
         slots=np.arange(size + 1) * len(labels),
         forecasts=np.arange(size + 1) * crowd,
         label=np.tile(np.arange(len(labels)), size),

@@ -165,5 +165,8 @@ def test_a_model_saved_with_no_history_keeps_its_interval(tmp_path):
     # Student's t with 1 degree of freedom, a deviation of √π, and a shared error of 1.5.
     reach = 6.3138 * np.sqrt(np.pi * (1.5**2 + 1 / 2))
     assert vp.forecast(crowd, model=path).table["high"][0] == pytest.approx(10 + reach, abs=1e-3)
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"parameters": {}}))
+    # As the first release wrote it.
+    released = json.loads(path.read_text()) | {"parameters": {}}
+    del released["contents"]
+    path.write_text(json.dumps(released))
     assert vp.forecast(crowd, model=path).table["high"][0] == pytest.approx(15.3296, abs=1e-3)
