@@ -8,6 +8,7 @@ from scipy.special import erf
 
 from voxpop.jobs.integrity.answers import Answers
 from voxpop.jobs.integrity.flags import Flag
+from voxpop.jobs.integrity.like_minds import LikeMinds
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import BoolArray, FloatArray, IntArray, compiled
 from voxpop.notes import count, some
@@ -28,13 +29,17 @@ TOLERANCE = 1.5
 # Their departures from the crowd may be this correlated; a slight departure says nothing.
 LIKE_MINDS, SLIGHT = 0.6, 0.01
 PRIOR = 2.0
+# Like minds are picked for their nearness, which understates the evidence by about this much.
+ALLOWANCE = float(np.log(10))
+# To match exactly on this share of the answers is more than thinking alike.
+IDENTICAL = 0.95
 
 
 def copies(answers: Answers, rivals: BoolArray, seed: int) -> Iterator[Flag]:
     """`rivals` marks the accounts, such as bookmakers, for which only exact agreement counts."""
-    accounts, starts, item = len(answers.accounts), answers.starts, answers.item
+    accounts, starts, item = len(answers.accounts), answers.starts, answers.item.copy()
     place = (answers.value - answers.of_item("middle")) / answers.of_item("spread")
-    chance, time = chances(answers), answers.cells["time"].to_numpy()
+    chance, time = chances(answers), answers.cells["time"].to_numpy(writable=True)
     chance[rivals[answers.who], 1:] = 1
     own = departures(answers, answers.value)
     scaled = _tamed(answers, own)
@@ -45,6 +50,7 @@ def copies(answers: Answers, rivals: BoolArray, seed: int) -> Iterator[Flag]:
         compare(order, reach, starts, item, place, scaled, time, chance, best)
 
     truth = departures(answers, answers.of_item("truth"))
+    minds = LikeMinds(answers, place)
     for a in np.flatnonzero(best[:, 0] > ENOUGH + luck).tolist():
         b, width = int(best[a, 1]), int(best[a, 2])
         one, two = (item[starts[who] : starts[who + 1]] for who in (a, b))
@@ -60,10 +66,17 @@ def copies(answers: Answers, rivals: BoolArray, seed: int) -> Iterator[Flag]:
                 continue
         if width and not follows and _informed(own[mine], truth[mine]):
             continue
+        evidence, usual = best[a, 0], chance[mine, width]
+        if (place[mine] == place[theirs]).mean() < IDENTICAL:
+            pair = np.stack([mine, theirs])
+            again, raised = _among(minds.of(pair), pair, place, scaled, time, chance)
+            evidence, usual = min(evidence, again + ALLOWANCE), raised[:, width]
+            if evidence <= ENOUGH + luck:
+                continue
         if answers.kind == "pick":
             picked = answers.value[mine] > 0
-            shared, mine, agreed = shared[picked], mine[picked], agreed[picked]
-        rarest = shared[agreed][np.argsort(chance[mine[agreed], width], kind="stable")]
+            shared, usual, agreed = shared[picked], usual[picked], agreed[picked]
+        rarest = shared[agreed][np.argsort(usual[agreed], kind="stable")]
         other = answers.accounts[b]
         timing = (
             f"It typically answered {_duration(float(np.median(delay)))} later."
@@ -74,11 +87,37 @@ def copies(answers: Answers, rivals: BoolArray, seed: int) -> Iterator[Flag]:
             f"May be {'copying' if follows else 'a duplicate of'} {some([other])}: gave "
             f"{'nearly ' * (width > 0)}the same answer on {agreed.sum():,} of "
             f"{count(len(shared), 'shared ' + answers.noun)} where chance gives at most "
-            f"{chance[mine, width].sum():,.0f}, as on {some(answers.questions(rarest), 2)}. "
+            f"{usual.sum():,.0f}, as on {some(answers.questions(rarest), 2)}. "
             f"{timing}"
         )
         kind = "copy" if follows else "duplicate"
-        yield Flag(answers.accounts[a], best[a, 0] - luck, reason, kind, [other])
+        yield Flag(answers.accounts[a], evidence - luck, reason, kind, [other])
+
+
+def _among(
+    peers: IntArray,
+    pair: IntArray,
+    place: FloatArray,
+    own: FloatArray,
+    time: IntArray,
+    chance: FloatArray,
+) -> tuple[float, FloatArray]:
+    """The evidence against the first of a pair, and its chances, with like minds for a crowd.
+
+    A lean or a public source makes many people alike. A copy is nearer still than they are.
+    """
+    present, size = peers >= 0, pair.shape[1]
+    lean = (own[peers] * present).sum(axis=0) / present.sum(axis=0).clip(1)
+    left = own[pair] - np.outer((own[pair] @ lean).clip(0) / (lean @ lean + 1e-9), lean)
+    gap = np.abs(place[peers] - place[pair][:, None])[:, present]
+    rate = (gap[..., None] <= WIDTHS).sum(axis=1).max(axis=0) / (present.sum() + PRIOR)
+    differ = 1 - chance[pair].max(axis=0)
+    kept = (1 - TOLERANCE * rate) / differ.mean(axis=0).clip(1e-9)
+    raised = 1 - differ * kept.clip(0, 1)
+    best, cells, both = np.zeros((2, 3)), pair.ravel(), np.vstack([raised, raised])
+    starts, item = np.arange(3) * size, np.tile(np.arange(size), 2)
+    compare(np.arange(2), 1, starts, item, place[cells], left.ravel(), time[cells], both, best)
+    return best[0, 0], raised
 
 
 def _orders(answers: Answers, place: FloatArray, seed: int) -> Iterator[tuple[IntArray, int]]:
