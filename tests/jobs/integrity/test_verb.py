@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
+from honest import like_minds, random_traders
 from manipulation import VENUES, Plot, colluding, copycats, exchange, survey
 
 import voxpop as vp
@@ -129,6 +130,35 @@ def test_people_who_always_hedge_or_always_commit_are_not_copies(crowd):
     bold = pl.when(p > 0.5).then(0.99).otherwise(0.01)
     styled = pl.when(who.str.ends_with("1")).then(0.5).when(who.str.ends_with("2")).then(bold)
     assert kinds(forecasts.with_columns(probability=styled.otherwise(p)), outcomes) == {}
+
+
+def test_a_camp_holds_no_duplicates_but_a_copy_within_it_is_found():
+    forecasts, outcomes = like_minds("several leans", np.random.default_rng(0))
+    added = copycats(forecasts, ["sim-007"], 0.01, 1)
+    leads = integrity(pl.concat([forecasts, added]), outcomes=outcomes).leads
+    assert set(leads.filter(kind="duplicate")["forecaster"]) == {"sim-007", "planted-sim-007"}
+
+
+def test_a_lean_that_shades_into_the_crowd_is_no_bloc():
+    assert kinds(*like_minds("leans of varying strength", np.random.default_rng(0))) == {}
+
+
+@pytest.mark.parametrize(("noise", "accounts"), [(0.01, 5), (0, 20)])
+def test_copies_of_one_account_do_not_pass_for_like_minds(noise, accounts):
+    forecasts, outcomes = survey(seed=1).values()
+    farm = pl.concat(
+        copycats(forecasts, ["sim-1"], noise, 1, n).with_columns(pl.col("forecaster") + f"-{n}")
+        for n in range(accounts)
+    )
+    assert set(kinds(pl.concat([forecasts, farm]), outcomes)) == set(farm["forecaster"])
+
+
+def test_a_pusher_stands_out_where_many_trade_large_at_the_close():
+    trades, outcomes = random_traders("large trades at the close", np.random.default_rng(0))
+    plot = Plot(trades, outcomes, "automated")
+    (name,) = plot.push(8, 0.3)
+    table = integrity(plot.log(), outcomes=outcomes).table
+    assert table["forecaster", "kind"].row(0) == (name, "pushing the close")
 
 
 def test_excluding_a_bloc_restores_the_pool(crowd):

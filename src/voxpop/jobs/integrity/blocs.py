@@ -16,7 +16,10 @@ SEEDS, ROUNDS = 24, 8
 AGREEMENT = 0.7
 TOLERANCE, LEAST_RATE = 1.5, 0.05
 LARGEST = 0.4
+# Outsiders who go much of the way with a bloc may be at most this share of its size.
+FRINGE = 0.25
 ENOUGH = float(np.log(300))
+UNLUCKY = float(np.log(30))
 
 
 @dataclass(frozen=True)
@@ -141,9 +144,13 @@ def _luck(members: BoolArray) -> float:
 
 def _apart(members: BoolArray, hits: FloatArray, tries: FloatArray) -> bool:
     """A school of thought shades into the rest of the crowd, and a bloc does not."""
-    outside = ~members & (tries > 0)
-    keenest = np.quantile(hits[outside] / (tries[outside] + 1), 0.9) if outside.any() else 0
-    return bool(keenest < 0.55 * hits[members].sum() / tries[members].sum())
+    rate, outside = hits / (tries + 1), ~members & (tries > 0)
+    keenest = np.quantile(rate[outside], 0.9) if outside.any() else 0
+    # The fringe of a small school is lost in a large crowd, so it is also counted. Those with few
+    # answers may be members that were missed.
+    bar = 0.55 * hits[members].sum() / tries[members].sum()
+    fringe = outside & (tries >= 0.8 * np.median(tries[members])) & (rate >= bar)
+    return bool(keenest < bar and fringe.sum() <= FRINGE * members.sum())
 
 
 def _against(answers: Answers, cells: IntArray, mild: bool) -> str | None:
@@ -154,9 +161,12 @@ def _against(answers: Answers, cells: IntArray, mild: bool) -> str | None:
     worse = np.abs(value - truth) > np.abs(middle - truth)
     contrary = (value - 0.5) * (middle - 0.5) < 0
     bold = mild or (answers.kind == "probability" and contrary.sum() < len(cells) / 3)
-    if len(np.unique(item[known])) < 5:
+    if (judged := len(np.unique(item[known]))) < 5:
         return None if bold else "Too few outcomes are known to tell who is right."
     wrong = worse.sum() / known.sum()
     if wrong < (0.75 if bold else 0.5):
+        return None
+    # A group's answers to one question are right or wrong together, and a few may be bad luck.
+    if bold and surprise(wrong * judged, judged, 0.5) < UNLUCKY:
         return None
     return f"{wrong:.0%} of the bloc's answers there were further from the truth than the crowd's."

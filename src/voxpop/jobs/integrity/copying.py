@@ -33,6 +33,8 @@ PRIOR = 2.0
 ALLOWANCE = float(np.log(10))
 # To match exactly on this share of the answers is more than thinking alike.
 IDENTICAL = 0.95
+# Two who only go the same way may share a lean. Duplicates are near on this share of the answers.
+MOSTLY = 0.65
 
 
 def copies(answers: Answers, rivals: BoolArray, seed: int) -> Iterator[Flag]:
@@ -64,6 +66,8 @@ def copies(answers: Answers, rivals: BoolArray, seed: int) -> Iterator[Flag]:
             x, y = scaled[mine[~agreed]], scaled[theirs[~agreed]]
             if 2 * x @ y > 0.3 * (x @ x + y @ y) and best[a, 0] < luck + 4 * ENOUGH:
                 continue
+        if width == 2 and not follows and agreed.mean() < MOSTLY:
+            continue
         if width and not follows and _informed(own[mine], truth[mine]):
             continue
         evidence, usual = best[a, 0], chance[mine, width]
