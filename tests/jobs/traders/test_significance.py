@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 from scipy.stats import binom, false_discovery_control
-from unskilled import HABITS, unskilled
+from unskilled import HABITS, backers, unskilled
 
 from voxpop.jobs.traders.significance import p_values, q_values
 from voxpop.jobs.traders.verb import traders
@@ -55,3 +55,28 @@ def test_the_size_of_a_batch_changes_nothing(monkeypatch):
     whole = traders(source).table
     monkeypatch.setattr(positions, "BATCH", 50)
     assert_frame_equal(traders(source).table, whole)
+
+
+def test_advantage_and_edge_each_lie_in_the_middle_of_their_own_interval():
+    table = traders(backers(np.random.default_rng(0), 0.5, 40, edge=0.2, traders=20)).table
+    for name, prefix in (("advantage", ""), ("edge", "edge_")):
+        middle = (table[f"{prefix}low"] + table[f"{prefix}high"]) / 2
+        assert middle.to_list() == pytest.approx(table[name].to_list())
+    assert table["advantage"].to_list() == pytest.approx((table["edge"] * 40 / 70).to_list())
+
+
+def test_one_day_shows_no_skill_unless_its_questions_are_given_as_unrelated():
+    trades, outcomes = backers(np.random.default_rng(0), 0.5, 1, 30, edge=0.45, traders=3)
+    result = traders([trades, outcomes])
+    assert set(result.table["verdict"]) == {"unproven"}
+    assert result.table["p_value", "q_value", "low", "profit_high"].count().row(0) == (0,) * 4
+    assert any("one day" in note for note in result.notes)
+    assert "Traders by Advantage" in result.html()
+    unrelated = outcomes.with_columns(group="question")
+    assert set(traders([trades, unrelated]).table["verdict"]) == {"skilled"}
+
+
+def test_questions_that_always_go_together_count_as_one_a_day():
+    trades, outcomes = backers(np.random.default_rng(0), 0.5, 2, 20, edge=0.5, traders=1)
+    # Two coins both come up heads one time in four.
+    assert traders([trades, outcomes]).table["p_value"].item() == pytest.approx(0.25, abs=0.05)

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from voxpop.jobs.traders import significance
+from voxpop.jobs.traders.dependence import design_effects
 from voxpop.kernels.arrays import FloatArray
 from voxpop.tradelog.arrays import Dealings
 from voxpop.tradelog.positions import PADDING, Ledger, edges, ledgers
@@ -18,7 +19,7 @@ def records(
 ) -> pl.DataFrame:
     """A row for each trader in each part of the questions. Those with no part are left out.
 
-    `about` has each question's `part, cluster, weight, status, yes_no`. Each row has its
+    `about` has each question's `part, cluster, day, weight, status, yes_no`. Each row has its
     `information`, and each claim its `closing` price.
     """
     grouped = about["cluster"].n_unique() < len(about)
@@ -39,12 +40,19 @@ def without_money(table: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def untested(table: pl.DataFrame) -> pl.DataFrame:
+    """The records where all turns on one day, which leaves nothing to measure luck by."""
+    blank = pl.col("p_value", "low", "high", "^.*(edge|profit)_(low|high)$")
+    return table.with_columns(pl.when(False).then(blank).name.keep())
+
+
 def ranked(table: pl.DataFrame) -> pl.DataFrame:
     """The records by rank within each part, with the verdict on each."""
     advantage = pl.col("advantage").round(12)
     q_value = significance.q_values(pl.col("p_value")).over("part")
     scored = pl.col("questions") > 0
-    tested = table.filter(scored).with_columns(q_value=q_value)
+    known = pl.col("p_value").is_not_null()
+    tested = table.filter(known).with_columns(q_value=q_value)
     verdict = (
         pl.when(pl.col("q_value") <= significance.LEVEL)
         .then(pl.lit("skilled"))
@@ -52,7 +60,7 @@ def ranked(table: pl.DataFrame) -> pl.DataFrame:
         .then(pl.lit("promising"))
     )
     return (
-        pl.concat([tested, table.filter(~scored)], how="diagonal")
+        pl.concat([tested, table.filter(~known)], how="diagonal")
         .with_columns(
             rank=advantage.rank("min", descending=True).over("part").cast(pl.Int64),
             verdict=verdict.when(scored).then(pl.lit("unproven")),
@@ -113,6 +121,7 @@ def _sums(holdings: pl.DataFrame, grouped: bool) -> pl.DataFrame:
     units = holdings.lazy().select(
         *_KEY,
         "cluster",
+        "day",
         "trades",
         "unheld",
         "information",
@@ -124,7 +133,8 @@ def _sums(holdings: pl.DataFrame, grouped: bool) -> pl.DataFrame:
         settled=settled.cast(pl.Int64),
     )
     if grouped:
-        units = units.group_by(*_KEY, "cluster", maintain_order=True).agg(pl.all().sum())
+        groups = units.group_by(*_KEY, "cluster", maintain_order=True)
+        units = groups.agg(pl.exclude("day").sum(), pl.max("day"))
     units = units.with_columns(
         # A group's questions may all turn on one event, so their risks were added in full.
         variance=col("edge_risk") ** 2,
@@ -139,7 +149,10 @@ def _sums(holdings: pl.DataFrame, grouped: bool) -> pl.DataFrame:
         significance.spread(col(name), col(f"{name}_risk")).alias(f"{name}_risk")
         for name in ("edge", *PROFITS)
     )
-    sums = units.drop("cluster").group_by(_KEY).agg(pl.all().sum())
+    evidence = units.filter(col("units") > 0).select(*_KEY, "day", "edge", "variance", "weight")
+    effects = design_effects(evidence.collect(engine="in-memory"), _KEY)
+    sums = units.drop("cluster", "day").group_by(_KEY).agg(pl.all().sum())
+    sums = sums.join(effects.lazy(), _KEY, "left").with_columns(col("effect").fill_null(1))
     return sums.join(_classical(holdings.lazy().filter(scored)), _KEY, "left").collect(
         engine="in-memory"
     )
@@ -179,15 +192,21 @@ def _classical(holdings: pl.LazyFrame) -> pl.LazyFrame:
 def _figures(sums: pl.DataFrame) -> pl.DataFrame:
     col, scored = pl.col, pl.when(pl.col("questions") > 0)
     advantage = col("edge") / (col("weight") + PADDING)
-    reach = significance.reach(col("edge_risk"), col("units"))
+    effect = col("effect")
+    reach = significance.reach(col("edge_risk"), col("units"), effect)
+    # The questions of no edge that shrink Advantage are as uncertain as the real ones.
+    shrunk = reach / (col("weight") * (col("weight") + PADDING)).sqrt()
     bounds = {
-        f"{name}_{end}": col(name) + sign * significance.reach(col(f"{name}_risk"), col("settled"))
+        f"{name}_{end}": col(name)
+        + sign * significance.reach(col(f"{name}_risk"), col("settled"), effect)
         for name in PROFITS
         for end, sign in (("low", -1), ("high", 1))
     }
-    moments = sums.select("edge", "variance", "third", col("steps") / col("variance"))
+    # Questions that share their luck act as fewer and larger ones.
+    step = effect * col("steps") / col("variance")
+    moments = sums.select("edge", col("variance") * effect, col("third") * effect**2, step)
     p_value = pl.Series(significance.p_values(*moments.to_numpy().T))
-    low, high = ((col("edge") + sign * reach) / col("weight") for sign in (-1, 1))
+    edge, low, high = ((col("edge") + sign * reach) / col("weight") for sign in (0, -1, 1))
     return sums.select(
         *_KEY,
         *PROFITS,
@@ -199,8 +218,11 @@ def _figures(sums: pl.DataFrame) -> pl.DataFrame:
         "unheld",
         col("trades").cast(pl.Int64),
         advantage=scored.then(advantage),
-        low=scored.then(pl.min_horizontal(low.clip(-1), advantage)),
-        high=scored.then(pl.max_horizontal(high.clip(upper_bound=1), advantage)),
+        low=scored.then(pl.min_horizontal((advantage - shrunk).clip(-1), advantage)),
+        high=scored.then(pl.max_horizontal((advantage + shrunk).clip(upper_bound=1), advantage)),
+        edge=scored.then(edge),
+        edge_low=scored.then(pl.min_horizontal(low.clip(-1), edge)),
+        edge_high=scored.then(pl.max_horizontal(high.clip(upper_bound=1), edge)),
         p_value=scored.then(p_value),
         return_on_capital=pl.when(col("capital") > 0).then(col("profit") / col("capital")),
         information_added="information",

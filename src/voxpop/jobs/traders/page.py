@@ -36,7 +36,8 @@ def _leaderboard(ranked: pl.DataFrame, by: str | None) -> Section:
         "luck gives to at most one in twenty.",
         "Advantage is what a trader's opening trades paid per share, less their price. It is "
         "pulled toward zero where the record is short, and wealth does not enter it. The 95% "
-        "intervals and the p-values allow for long shots and for averaging down.",
+        "intervals and the p-values allow for long shots, for averaging down, and for "
+        "questions that end together.",
     ]
     chart = charts.intervals(top, "The leaders", "Advantage, 95% interval")
     head = ranked.select(*[by] if by else [], *HEAD)

@@ -38,6 +38,9 @@ def spread(gain: pl.Expr, risk: pl.Expr) -> pl.Expr:
     return (gain**2 + 2 * risk**2) / 3
 
 
-def reach(variance: pl.Expr, units: pl.Expr) -> pl.Expr:
-    """How far a sum over so many questions may lie from its expectation, at 95%; wider for few."""
-    return ROUNDED_Z * (1 + 2 / units) * variance.sqrt()
+def reach(variance: pl.Expr, units: pl.Expr, effect: pl.Expr) -> pl.Expr:
+    """How far a sum over so many questions may lie from its expectation, at 95%; wider for few.
+
+    `effect` is the design effect of questions that share their luck.
+    """
+    return ROUNDED_Z * (1 + 2 / (units / effect).clip(1)) * (variance * effect).sqrt()

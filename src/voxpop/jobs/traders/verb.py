@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from voxpop.errors import InputError
+from voxpop.evaluation.dependence import days_of, note_one_day
 from voxpop.jobs.traders import measures, page, summaries
 from voxpop.jobs.traders.partitions import Followed, follow_source, follow_whole
 from voxpop.kernels.arrays import BoolArray
@@ -24,6 +25,7 @@ COLUMNS = (
     *("q_value", "verdict", "return_on_capital", "information_added", "closing_line_value"),
     *("capital", "fees", "open_profit", "trades"),
     *(f"{name}_{end}" for name in measures.PROFITS for end in ("low", "high")),
+    *("edge", "edge_low", "edge_high"),
 )
 
 
@@ -33,6 +35,7 @@ def traders(
     """Traders by Advantage: `forecaster, rank, advantage, low, high, p_value, profit, ...`.
 
     Advantage is the edge per share of opening trades, shrunk toward zero; wealth does not enter it.
+    `low` and `high` are its interval. `edge`, with `edge_low` and `edge_high`, is not shrunk.
     `holding_profit` and `trading_profit` add to `profit` before `fees`. Parts: the `classical`
     measures, `positions`, and the market's own scores by question (`markets`) and by `topics`.
     `cluster` is a Dask scheduler's address, or a client.
@@ -56,7 +59,7 @@ def _rank(log: Followed, min_questions: int = 1, by: str | None = None) -> Resul
         short = count(len(records) - len(enough), "trader")
         notes.add("left out", "Left out {short} below --min-questions.", short=short)
         records = enough
-    records = measures.ranked(records)
+    records = measures.ranked(measures.untested(records) if days_of(log.panel).single else records)
     label = (
         [] if by is None or by in (*COLUMNS, *measures.CLASSICAL) else [pl.col("part").alias(by)]
     )
@@ -112,6 +115,7 @@ def _records(log: Followed, shown: BoolArray, by: str | None) -> pl.DataFrame:
     """Each trader's record, with `part` the value of a column of theirs or of the questions'."""
     study, panel, rows = log.study, log.panel, log.study.rows
     about = log.markets.select("status", "yes_no", cluster=panel.cluster, weight=panel.weight)
+    about = about.with_columns(day=days_of(panel).last)
 
     def measure(part: pl.Series) -> pl.DataFrame:
         return log.records(about.with_columns(part=part))
@@ -150,6 +154,7 @@ def _remark(log: Followed, shown: BoolArray, records: pl.DataFrame) -> None:
     )
     for marked, text in remarks:
         study.notes.tally("method", text, marked.sum(), late=late)
+    note_one_day(log.panel, study.notes)
     if not log.sized:
         study.notes.add(
             "caution", "The log has no sizes, so moves stand in for them, and there is no profit."
