@@ -133,9 +133,9 @@ def compare_numbers(design, rng, tails=np.positive, worse=1.0):
     return table["p_value"].fill_null(1) < 0.05
 
 
-def compare_faintly_related(rng, horizon):
+def compare_faintly_related(rng, horizon, without=None):
     """Under a third of the variance of each difference is shared with its neighbours."""
-    series, dates = rolling(rng, 8, horizon=horizon)
+    series, dates = rolling(rng, 8, horizon=horizon, without=without)
     said = np.column_stack([np.zeros(52), 0.55 * series + 0.83 * rng.normal(size=series.shape)])
     return against_first(panel_of(10 + said, np.zeros(52), **dates), "mae")["p_value"] < 0.05
 
@@ -288,9 +288,11 @@ def _trials():
     for design in (FEW, ROLLING):
         run = partial(compare_numbers, design, tails=heavy)
         yield "`compare`", f"{design}, heavy tails", false, run, 150, 8
-    for horizon in (4, 13):
-        run = partial(compare_faintly_related, horizon=horizon)
-        yield "`compare`", f"52 weeks, {horizon}-week horizon, little shared", false, run, 200, 0
+    for horizon in (4, 13, 26):
+        for without, said in ((None, ""), ("made", ", forecasts undated")):
+            run = partial(compare_faintly_related, horizon=horizon, without=without)
+            data = f"52 weeks, {horizon}-week horizon, little shared{said}"
+            yield "`compare`", data, false, run, 200, 0
     for size in (30, 100):
         run = partial(compare_bold_with_timid, size=size)
         yield "`compare`", f"{size} questions, bold against timid", false, run, 400, 20

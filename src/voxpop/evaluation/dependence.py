@@ -17,6 +17,7 @@ SERIES_DAYS = 8
 # A result that comes within this time of the close was probably settled at the close.
 COUNTING = 45 * DAY
 MOST_HORIZONS = 8
+MOST_STEPS = 2.5  # Months have two usual lengths.
 LONG_LIFE = 90 * DAY
 
 ONE_DAY = Note(
@@ -36,6 +37,8 @@ class Days:
     dated: bool
     rolling: bool  # Whether the lives are known, and have only a few lengths.
     single: bool  # Whether all turns on one day.
+    # Whether the lives are unknown, and the questions end at even steps, as a rolling horizon's do.
+    regular: bool = False
 
 
 def days_of(panel: Panel) -> Days:
@@ -75,6 +78,8 @@ def _days(panel: Panel) -> Days:
         dated=True,
         rolling=bool(known[dated].all()) and _worth(lengths) <= min(MOST_HORIZONS, len(day) / 4),
         single=len(np.unique(panel.cluster[dated])) > 1 and _worth(last) < SEVERAL_DAYS,
+        regular=bool((panel.time == ALWAYS).all())
+        and _worth(np.round(np.diff(dawns, prepend=dawns[0]) / DAY).astype(np.int64)) < MOST_STEPS,
     )
 
 

@@ -138,7 +138,7 @@ def means(
         lives = np.arange(1, len(key) + 1) - np.searchsorted(key, key - np.round(reach))
         overlap = ragged.averages(units.owner, lives, size, units.share)
         variance, waves = long_run_variance(
-            units.owner, units.share, units.residual, overlap, days.rolling
+            units.owner, units.share, units.residual, overlap, days.rolling, days.regular
         )
 
         error, freedom = found.error, found.freedom

@@ -13,6 +13,8 @@ from voxpop.kernels.arrays import FloatArray, IntArray
 MOST_WAVES = 60
 # With this many waves for each life that fits in the series, the variance is at most 7% too low.
 WAVES_PER_LIFE = 0.5
+# A wave for every so many terms is enough for a quarter's horizon in a weekly series.
+UNKNOWN_LIFE = 17
 
 
 def long_run_variance(
@@ -21,12 +23,14 @@ def long_run_variance(
     residual: FloatArray,
     overlap: FloatArray,
     rolling: bool = False,
+    regular: bool = False,
 ) -> tuple[FloatArray, FloatArray]:
     """The variance of each owner's mean and its degrees of freedom; NaN where none is called for.
 
     Terms come by owner and then by time. Each has its `share` of the mean, and its `residual` is
     multiplied by that. `overlap` is how many terms a life covers, for each owner. `rolling` says
-    that the terms repeat a few fixed horizons, and so are likely to share their luck.
+    that the terms repeat a few fixed horizons, and so are likely to share their luck. `regular`
+    says that they may do so, at horizons that are not known.
     """
     size = len(overlap)
     mass = ragged.totals(owner, share**2, size)
@@ -45,6 +49,7 @@ def long_run_variance(
         excess = slowest[waves - 1, np.arange(size)] / plain
         trusted = usual / np.fmax(excess, 1) ** 2
         trusted = np.minimum(trusted, 1.5 * safe) if rolling else trusted
+        trusted = np.minimum(trusted, np.maximum(terms / UNKNOWN_LIFE, 3)) if regular else trusted
         persistent = scipy.special.chdtrc(waves, waves * excess) < 0.01
         # Where they do stand out, the dates may understate the lives.
         safe = np.where(persistent, np.minimum(safe, usual), safe)

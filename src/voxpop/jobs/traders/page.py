@@ -33,13 +33,18 @@ def _leaderboard(ranked: pl.DataFrame, by: str | None) -> Section:
     text = [
         f"Of {count(len(ranked), 'record')}, {skilled:,} proved skilled, with false discoveries "
         f"held to 5%. Another {promising:,} looked promising: their p-value is below 0.05, which "
-        "luck gives to at most one in twenty.",
+        "luck gives to at most one in twenty."
+        if ranked["p_value"].count()
+        else "Skill cannot be told from luck here, as there are too few independent results: "
+        "questions that end on one day count as one. The ranking shows only who did well.",
         "Advantage is what a trader's opening trades paid per share, less their price. It is "
         "pulled toward zero where the record is short, and wealth does not enter it. The 95% "
         "intervals and the p-values allow for long shots, for averaging down, and for "
         "questions that end together.",
     ]
-    chart = charts.intervals(top, "The leaders", "Advantage, 95% interval")
+    chart = charts.intervals(
+        top, "The leaders", "Advantage" + ", 95% interval" * top["low"].is_not_null().any()
+    )
     head = ranked.select(*[by] if by else [], *HEAD)
     return Section("Traders by Advantage", text, [chart], head)
 
