@@ -11,7 +11,6 @@ from time import perf_counter
 
 import numpy as np
 import polars as pl
-from manipulation import VENUES, Plot, colluding, copycats, exchange, survey
 from timing import DATA
 
 import voxpop as vp
@@ -19,6 +18,7 @@ from voxpop.jobs.integrity.verb import integrity
 
 # The tests plant the same cases.
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from manipulation import VENUES, Plot, colluding, copycats, exchange, survey
 
 PLOTS = {
     "8 rounds": {},

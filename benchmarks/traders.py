@@ -13,13 +13,13 @@ import polars as pl
 from scipy.special import expit, logit
 from scipy.stats import spearmanr
 from timing import DATA
-from unskilled import HABITS, unskilled
 
 import voxpop as vp
 from voxpop.samples.traders import exchange, people
 
 # The tests plant the same cases.
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from unskilled import HABITS, unskilled
 
 SEEDS, SPLITS = range(8), range(20)
 # Each with the sign that makes higher better.
