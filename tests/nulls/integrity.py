@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import polars as pl
+import scipy.stats
 from honest import CLOSES, MINDS, like_minds, random_traders
 from manipulation import VENUES, Plot, colluding, copycats, exchange, survey
 from unskilled import HABITS, backers, unskilled
@@ -177,6 +178,31 @@ DEPENDENT = {
     "60 overlapping favourites": records(0.85, 60, shared=1, horizon=4),
     "60 long shots that overlap by 8": records(0.2, 60, shared=1, horizon=8),
 }
+
+
+def drifting(rng, days=365, horizon=20, crowd=20):
+    """Whether anyone is called skilled, where each trader's lean drifts as the results do."""
+
+    def drift():
+        return (
+            np.convolve(rng.normal(size=days + horizon - 1), np.ones(horizon), "valid")
+            / horizon**0.5
+        )
+
+    level = rng.normal(0, 0.6, days)
+    price, start = scipy.stats.norm.cdf(level), np.datetime64("2030-01-01") + np.arange(days)
+    asked = {"question": np.arange(days).astype(str)}
+    sides = [drift() + rng.normal() > 0 for _ in range(crowd)]
+    trades = pl.concat(
+        pl.DataFrame(asked | {"time": start, "outcome": np.where(yes, "yes", "no")}).with_columns(
+            forecaster=pl.lit(f"t{who}"), shares=10, price=np.where(yes, price, 1 - price)
+        )
+        for who, yes in enumerate(sides)
+    )
+    ended = {"outcome": np.where(drift() < level, "yes", "no"), "resolved_at": start + horizon}
+    return (traders([trades, pl.DataFrame(asked | ended)]).table["verdict"] == "skilled").any()
+
+
 FAIR = {
     **{name: partial(habit, name) for name in HABITS},
     "3 questions": records(0.3, 3),
@@ -186,6 +212,7 @@ FAIR = {
 QUICK = ("5 days of 8 related questions", "40 overlapping horizons")
 PROFITS = ("profit_", "holding_profit_")
 SKILL = [
+    Trial("traders: anyone skilled", "365 days, 20-day horizon", "false claims", drifting, 200, 10),
     *(
         Trial(f"traders: {claim}", data, measure, run, 1 + (data in DEPENDENT), int(data in QUICK))
         for data, make in FAIR.items()

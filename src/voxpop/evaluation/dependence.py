@@ -26,6 +26,11 @@ ONE_DAY = Note(
     "election. Intervals and p-values are blank. If they are unrelated, give them a column named "
     "group, with the same value only for questions that belong together.",
 )
+UNDATED = Note(
+    "caution",
+    "Nothing says when the questions end, so the intervals take them to be unrelated. If several "
+    "turn on one event, such as an election, give them a column named group, or their resolved_at.",
+)
 
 
 @dataclass(frozen=True)
@@ -50,9 +55,13 @@ def days_of(panel: Panel) -> Days:
 
 
 def note_one_day(panel: Panel, notes: Notes) -> None:
-    """Say why the intervals are blank, if they are, and if it has not been said."""
-    if days_of(panel).single and ONE_DAY not in notes:
-        notes.append(ONE_DAY)
+    """Say once why the intervals are blank, or that no date shows which questions are related."""
+    days = days_of(panel)
+    unknown = not days.dated and (panel.close == NEVER).all() and len(panel) > 1
+    ungrouped = panel.questions["group"].null_count() == len(panel)
+    for note, holds in ((ONE_DAY, days.single), (UNDATED, unknown and ungrouped)):
+        if holds and note not in notes:
+            notes.append(note)
 
 
 def _days(panel: Panel) -> Days:

@@ -15,6 +15,7 @@ from voxpop.timeline.panel import Panel
 
 # How many units' worth of everyone's variance is mixed into each owner's, when borrowing.
 BORROWED = 4
+FEW = 4
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,10 @@ def means(
         if panel.questions["group"].null_count() < len(panel):
             groups = terms.merged(panel.cluster[question], size)[0]
         found = _independent(groups, mean, questions, borrow)
+        if borrow and len(panel) <= FEW:
+            # Others' scores on the same few questions add nothing to what those show.
+            most = max(len(np.unique(panel.cluster[question])) - 1, 1)
+            found = replace(found, freedom=np.minimum(found.freedom, most))
         if days.single:
             return replace(found, error=np.full(size, np.nan))
         if not days.dated or not len(values):

@@ -13,10 +13,14 @@ Tallies = dict[str, Summable]
 MOST_SOURCES, LEAST_QUESTIONS = 32, 30
 
 
+def _relative(weight: FloatArray) -> FloatArray:
+    return weight / weight.mean() if len(weight) else weight
+
+
 def evidence(history: Panel, related: IntArray) -> FloatArray:
     """Each question's weight in a fit. Those with one `related` count as their number's root."""
     _, group, size = np.unique(related, return_inverse=True, return_counts=True)
-    return np.asarray(history.weight / history.weight.mean() / np.sqrt(size[group]))
+    return np.asarray(_relative(history.weight) / np.sqrt(size[group]))
 
 
 def totalled(history: Panel, tallies: Tallies) -> tuple[Tallies, Tallies]:
@@ -24,7 +28,7 @@ def totalled(history: Panel, tallies: Tallies) -> tuple[Tallies, Tallies]:
 
     A record that held the question itself would seem to foretell it, and be trusted too much.
     """
-    weight = (history.weight / history.weight.mean())[history.forecast_question]
+    weight = _relative(history.weight)[history.forecast_question]
     own = None
     if history.questions["group"].null_count() < len(history):
         key = history.cluster[history.forecast_question] * len(history.forecasters) + history.who

@@ -217,3 +217,10 @@ def test_a_name_stays_text_on_the_page(crowd):
 )
 def test_at_most_one_real_account_in_a_hundred_is_flagged(real_data, name, accounts):
     assert len(integrity(real_data / name).table) <= accounts / 100
+
+
+def test_a_crowd_whose_questions_are_all_void_has_no_flags():
+    said = [(f"q{q}", f"f{f}", 0.1 * (f + 1)) for q in range(3) for f in range(6)]
+    forecasts = pl.DataFrame(said, ["question", "forecaster", "probability"], orient="row")
+    outcomes = pl.DataFrame({"question": ["q0", "q1", "q2"], "outcome": "void"})
+    assert vp.integrity(forecasts, outcomes=outcomes).table.is_empty()

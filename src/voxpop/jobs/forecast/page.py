@@ -147,7 +147,7 @@ def methods(table: pl.DataFrame, contests: pl.DataFrame, loss: str, by: str | No
 
 def over_time(running: pl.DataFrame, loss: str) -> Section:
     if running["time"].n_unique() < 2:
-        return Section("Score over time", ["The questions have no times to follow."])
+        return Section("Score over time", ["The results do not have several dates to follow."])
     # One bad pool would flatten the rest, so only the first and its nearest rival are followed.
     ends = running.filter(pl.col("method") != "mean").group_by("method", maintain_order=True).last()
     followed = [*ends["method"][:1], *ends[1:].sort("gain", "method")["method"].tail(1)]
@@ -198,16 +198,10 @@ def explanation(
         "interval crosses 0 is within noise.",
     ]
     if slope is not None:
-        way = (
-            "too timid"
-            if slope > 1.05
-            else "too bold"
-            if slope < 0.95
-            else "about as bold as it should be"
-        )
-        text.insert(
-            0, f"The pool multiplies the crowd's log odds by {slope:.2f}: the crowd is {way}."
-        )
+        helped = gains.filter(pl.nth(0) == "extremising", pl.col("low") > 0).height
+        way = f"The crowd is too {'timid' if slope > 1 else 'bold'}: this" if helped else "This"
+        proof = "gained more than noise" if helped else "has not been shown to gain anything here"
+        text.insert(0, f"The pool multiplies the crowd's log odds by {slope:.2f}. {way} {proof}.")
     busiest = weights.sort("questions", descending=True, maintain_order=True).head(CHARTED_ROWS)
     busiest = busiest.sort("weight", descending=True).select("forecaster", "weight")
     drawn = [

@@ -162,7 +162,8 @@ def _against(answers: Answers, cells: IntArray, mild: bool) -> str | None:
     contrary = (value - 0.5) * (middle - 0.5) < 0
     bold = mild or (answers.kind == "probability" and contrary.sum() < len(cells) / 3)
     if (judged := len(np.unique(item[known]))) < 5:
-        return None if bold else "Too few outcomes are known to tell who is right."
+        # So few shared answers, with their results in, are what any circle of friends may give.
+        return None if bold or known.all() else "Too few outcomes are known to tell who is right."
     wrong = worse.sum() / known.sum()
     if wrong < (0.75 if bold else 0.5):
         return None

@@ -39,6 +39,8 @@ MOSTLY = 0.65
 
 def copies(answers: Answers, rivals: BoolArray, seed: int) -> Iterator[Flag]:
     """`rivals` marks the accounts, such as bookmakers, for which only exact agreement counts."""
+    if not len(answers.item):
+        return
     accounts, starts, item = len(answers.accounts), answers.starts, answers.item.copy()
     place = (answers.value - answers.of_item("middle")) / answers.of_item("spread")
     chance, time = chances(answers), answers.cells["time"].to_numpy(writable=True)

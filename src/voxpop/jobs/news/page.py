@@ -33,7 +33,7 @@ def sections(
         for series in shown.to_list() or [int(prices.length.argmax())]
     ]
     if not len(jumps):
-        return [Section(TITLE, [*summary, "This is the longest series."], drawn)]
+        return [Section(TITLE, [*summary, "The chart shows the longest series of prices."], drawn)]
     text = (
         "The charts mark significant jumps in colour, and other large moves in grey. "
         "Size is in standard deviations."

@@ -95,5 +95,5 @@ def measure(
     corp = measuring.corp(*points, weight, design_effect=effect, seed=seed)
     scale = weight.sum() / panel.weight[panel.forecast_question].sum()
     parts = corp.decomposition.with_columns(pl.exclude("part") * scale)
-    ends = pl.when(not days_of(panel).single).then(pl.col("low", "high"))
+    ends = pl.when(not days_of(panel).single and len(panel) > 1).then(pl.col("low", "high"))
     return table.with_columns(ends), corp.curve.with_columns(ends), parts.with_columns(ends)

@@ -2,19 +2,23 @@
 
 import numpy as np
 import polars as pl
+import scipy
 
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import FloatArray
+from voxpop.kernels.long_run import long_run_variance
 
 # A correlation between neighbouring days counts from this many standard errors.
 PERSISTENT = 1.2
 MOST_CORRELATION = 0.9
+TAIL = 0.99
 
 
-def design_effects(units: pl.DataFrame, key: list[str]) -> pl.DataFrame:
+def design_effects(units: pl.DataFrame, key: list[str], rolling: bool) -> pl.DataFrame:
     """For each `key`, the variance of its summed edge over that of independent questions.
 
-    `units` has a row for each question or group, with its `day, edge, variance, weight`.
+    `units` has a row for each question or group, with its `day, life, edge, variance, weight`.
+    Its `life` is how many of the days on which questions end fall within it, besides its own.
     """
     units = units.sort(*key, "day")
     new = pl.any_horizontal(pl.col(key).ne_missing(pl.col(key).shift()))
@@ -51,4 +55,22 @@ def design_effects(units: pl.DataFrame, key: list[str]) -> pl.DataFrame:
     serial = np.minimum(serial + (1 + 4 * serial) / n, MOST_CORRELATION) * persistent
     lasting = (1 + serial) / (1 - serial)
     # It is also estimated from few independent stretches, which costs as in Student's t.
-    return units.filter(first).select(*key, effect=together * lasting * (1 + 2 * (lasting - 1) / n))
+    lasting *= 1 + 2 * (lasting - 1) / n
+
+    # Noise from day to day hides how long the luck lasts, and the slow waves show it.
+    days = units["day"].to_numpy()[dawn]
+    life = daily(units["life"].to_numpy() * 1.0) / daily(np.ones(len(day)))
+    place = owner * (days.max(initial=0) + 1) + days
+    covered = np.arange(1, len(owner) + 1) - np.searchsorted(place, place - np.minimum(life, days))
+    kept = persistent[owner]
+    whole = total(weight).clip(1e-12)[owner]
+    share, residual = (weight / whole)[kept], (result / whole)[kept]
+    overlap = total(covered * 1.0) / n
+    # A fixed horizon gets only the waves that are safe, as skill is claimed far out in the tail.
+    overlap *= 1.5 if rolling else 1
+    slow, waves = long_run_variance(owner[kept], share, residual, overlap, rolling)
+    plain = ragged.totals(owner[kept], residual**2, size).clip(1e-24)
+    # There, too, few waves cost most.
+    cost = (scipy.special.stdtrit(waves, TAIL) / scipy.special.ndtri(TAIL)) ** 2
+    lasting = np.fmax(lasting, np.minimum(slow / plain * cost, n))
+    return units.filter(first).select(*key, effect=together * lasting)

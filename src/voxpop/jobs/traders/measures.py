@@ -19,8 +19,8 @@ def records(
 ) -> pl.DataFrame:
     """A row for each trader in each part of the questions. Those with no part are left out.
 
-    `about` has each question's `part, cluster, day, weight, status, yes_no`. Each row has its
-    `information`, and each claim its `closing` price.
+    `about` has each question's `part, cluster, day, life, rolling, weight, status, yes_no`.
+    Each row has its `information`, and each claim its `closing` price.
     """
     grouped = about["cluster"].n_unique() < len(about)
     about = about.with_columns(
@@ -122,6 +122,7 @@ def _sums(holdings: pl.DataFrame, grouped: bool) -> pl.DataFrame:
         *_KEY,
         "cluster",
         "day",
+        "life",
         "trades",
         "unheld",
         "information",
@@ -134,7 +135,7 @@ def _sums(holdings: pl.DataFrame, grouped: bool) -> pl.DataFrame:
     )
     if grouped:
         groups = units.group_by(*_KEY, "cluster", maintain_order=True)
-        units = groups.agg(pl.exclude("day").sum(), pl.max("day"))
+        units = groups.agg(pl.exclude("day", "life").sum(), pl.max("day", "life"))
     units = units.with_columns(
         # A group's questions may all turn on one event, so their risks were added in full.
         variance=col("edge_risk") ** 2,
@@ -149,9 +150,13 @@ def _sums(holdings: pl.DataFrame, grouped: bool) -> pl.DataFrame:
         significance.spread(col(name), col(f"{name}_risk")).alias(f"{name}_risk")
         for name in ("edge", *PROFITS)
     )
-    evidence = units.filter(col("units") > 0).select(*_KEY, "day", "edge", "variance", "weight")
-    effects = design_effects(evidence.collect(engine="in-memory"), _KEY)
-    sums = units.drop("cluster", "day").group_by(_KEY).agg(pl.all().sum())
+    evidence = units.filter(col("units") > 0).select(
+        *_KEY, "day", "life", "edge", "variance", "weight"
+    )
+    effects = design_effects(
+        evidence.collect(engine="in-memory"), _KEY, bool(holdings["rolling"].any())
+    )
+    sums = units.drop("cluster", "day", "life").group_by(_KEY).agg(pl.all().sum())
     sums = sums.join(effects.lazy(), _KEY, "left").with_columns(col("effect").fill_null(1))
     return sums.join(_classical(holdings.lazy().filter(scored)), _KEY, "left").collect(
         engine="in-memory"

@@ -115,7 +115,8 @@ def _records(log: Followed, shown: BoolArray, by: str | None) -> pl.DataFrame:
     """Each trader's record, with `part` the value of a column of theirs or of the questions'."""
     study, panel, rows = log.study, log.panel, log.study.rows
     about = log.markets.select("status", "yes_no", cluster=panel.cluster, weight=panel.weight)
-    about = about.with_columns(day=days_of(panel).last)
+    days = days_of(panel)
+    about = about.with_columns(day=days.last, life=days.last - days.first, rolling=days.rolling)
 
     def measure(part: pl.Series) -> pl.DataFrame:
         return log.records(about.with_columns(part=part))
