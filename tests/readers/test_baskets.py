@@ -41,7 +41,7 @@ def lines(separator=",", end="\n", item="{}"):
         lines(" ", " \n", '"{}"'),
         "\ufeff" + lines("|"),
         "Item 1,Item 2,Item 3\n" + lines(),
-        gzip.compress(lines().encode()),
+        gzip.compress(lines().encode(), mtime=0),
     ],
 )
 def test_a_basket_file_reads_alike_however_it_was_saved(write, content):
