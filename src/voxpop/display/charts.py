@@ -30,6 +30,8 @@ CONFIG = {
 def intervals(table: pl.DataFrame, title: str, axis: str, mark: float | None = 0) -> Spec:
     """A dot for each row of `label, value[, low, high]`, and a line at `mark`."""
     table = _named(table, "label", "value", "low", "high")
+    if "low" in table.columns and not table["low"].count():
+        axis = axis.removesuffix(", 95% interval")
     label = pl.col("label").cast(pl.String).fill_null("")
     cut = pl.when(label.str.len_chars() > MOST_LETTERS).then(label.str.head(MOST_LETTERS - 1) + "…")
     # Rows are placed by number, as two long names can shorten to the same text.

@@ -72,7 +72,8 @@ def calibration(
     axes, series = ("forecast", "how often it happened"), [by] if by else []
     points = buckets.select("mean", "rate", "low", "high", *series)
     line = curve.select("probability", "rate", "low", "high", *series)
-    text = "Calibrated forecasts lie on the dashed line. Bars and bands are 95% intervals."
+    text = "Calibrated forecasts lie on the dashed line."
+    text += " Bars and bands are 95% intervals." if buckets["low"].count() else ""
     return Section(
         title,
         [text] if by else [calibration_in_words(parts, subject), text],

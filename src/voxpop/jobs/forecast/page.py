@@ -138,8 +138,9 @@ def methods(table: pl.DataFrame, contests: pl.DataFrame, loss: str, by: str | No
         "Gain over the plain mean",
         f"{LOSSES[loss]} saved, 95% interval",
     )
+    reach = ", with its 95% interval" if gains[:, -1].count() else ""
     text = (
-        "Every figure is out of sample, with its 95% interval over questions. Scores are losses, "
+        f"Every figure is out of sample{reach}. Scores are losses, "
         f"so lower is better. Gain is the {LOSSES[loss]} saved against the plain mean."
     )
     return Section("The pools compared", [text], [chart], table, findings=verdicts(contests, loss))

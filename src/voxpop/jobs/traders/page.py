@@ -42,9 +42,7 @@ def _leaderboard(ranked: pl.DataFrame, by: str | None) -> Section:
         "intervals and the p-values allow for long shots, for averaging down, and for "
         "questions that end together.",
     ]
-    chart = charts.intervals(
-        top, "The leaders", "Advantage" + ", 95% interval" * top["low"].is_not_null().any()
-    )
+    chart = charts.intervals(top, "The leaders", "Advantage, 95% interval")
     head = ranked.select(*[by] if by else [], *HEAD)
     return Section("Traders by Advantage", text, [chart], head)
 
