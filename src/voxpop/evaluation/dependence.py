@@ -54,7 +54,7 @@ def days_of(panel: Panel) -> Days:
     return days
 
 
-def note_one_day(panel: Panel, notes: Notes) -> None:
+def note_dependence(panel: Panel, notes: Notes) -> None:
     """Say once why the intervals are blank, or that no date shows which questions are related."""
     days = days_of(panel)
     unknown = not days.dated and (panel.close == NEVER).all() and len(panel) > 1

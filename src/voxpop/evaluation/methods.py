@@ -14,6 +14,9 @@ from voxpop.timeline.quantiles import as_stated
 BASELINE = "mean"
 MOST_POINTS = 200
 
+# A source with under a fifth of the busiest one's answers would be "best" by luck alone.
+BUSIEST_OVER_LEAST = 5
+
 
 def main_loss(panel: Panel) -> str:
     return "mae" if panel.numeric else "brier"
@@ -52,10 +55,9 @@ def verdicts(crowd: Panel, pools: dict[str, Panel], baseline: Panel) -> pl.DataF
         contests["pool"] = pl.concat(rivals).sort("difference", "against").tail(1)
     if len(company := crowd.where(crowd.crowd > 1)):
         sources = paired(pools[first], company, loss)
-        # A source with a handful of answers would be "best" by luck alone.
         questions = pl.col("questions")
         contests["source"] = (
-            sources.filter(questions >= questions.max() / 5)
+            sources.filter(questions >= questions.max() / BUSIEST_OVER_LEAST)
             .sort(pl.col("difference") * questions / (questions + LEAST_PADDING), "against")
             .tail(1)
         )

@@ -94,9 +94,8 @@ def one_each(
         return frame
     key = [name for name in _BALLOT if name in frame]
     counted = (name for name in frame.columns if source.used.get(name) == COUNTED)
-    columns = [
-        name for name in [next(counted, count_column(frame, {}))] if name and name != "weight"
-    ]
+    heading = next(counted, None) or count_column(frame, {})
+    columns = [heading] if heading and heading != "weight" else []
     if "weight" in frame and frame.n_unique(["question", "weight"]) > frame.n_unique("question"):
         columns += ["weight"] * (kind == "ballots")
     # A figure that changes from pick to pick is about the picks, such as their points.

@@ -22,6 +22,11 @@ LEFT_OUT = pl.Schema(
 )
 
 
+def faulty_questions(n: int, errors: list[InputError]) -> Note:
+    said = "Left out {n:question} with a fault; `voxpop check` lists the lines. {first}"
+    return Note("faulty questions", said, n=n, first=str(errors[0]), errors=errors)
+
+
 @dataclass
 class Source:
     """A file, sheet or frame. `unit` is what its rows are counted in."""
@@ -170,9 +175,7 @@ class Log:
             for question, place in fault.rows.iter_rows()
         ]
         if self.faults:
-            said = "Left out {n:question} with a fault; `voxpop check` lists the lines. {first}"
-            errors = [fault.error for fault in self.faults]
-            self.note("faulty questions", said, n=self.faulty, first=str(errors[0]), errors=errors)
+            self.keep(faulty_questions(self.faulty, [fault.error for fault in self.faults]))
         return pl.DataFrame(rows, LEFT_OUT, orient="row").sort("file", "line")
 
     def refuse(self, bad: pl.DataFrame, rule: str, remedy: str, column: str | None = None) -> None:

@@ -183,11 +183,11 @@ def _error(frame: pl.DataFrame, kind: str, names: list[str], place: int, log: Lo
         test=typed(f"{typed(names[0])} = '{cell}'") if names[0].isidentifier() else "SQL",
         **{ours: typed(key) for ours, key in keys.items()},
     )
-    whose = "results" if kind == "outcomes" else "rows"
-    own = frame.filter(
-        question=row["question"], **{"forecaster": row["forecaster"]} if whose == "rows" else {}
-    )
-    whose += f' of "{row["forecaster"]}"' if whose == "rows" and own.n_unique(names) > 1 else ""
+    if kind == "outcomes":
+        whose = "results"
+    else:
+        own = frame.filter(question=row["question"], forecaster=row["forecaster"])
+        whose = f'rows of "{row["forecaster"]}"' if own.n_unique(names) > 1 else "rows"
     rule = (
         f'On question "{row["question"]}", the {whose} differ in {some(names)}, which was not used.'
     )

@@ -43,9 +43,7 @@ def as_filled(
         return rows, named
     free = [heading for heading in rows.columns if heading not in named.values()]
     if (ids := rows[named["question"]]).has_nulls():
-        kinds = [
-            as_text(rows[h]) for h in rows.columns if plain(h).endswith((*KIND_HEADINGS, "kind"))
-        ]
+        kinds = [as_text(rows[heading]) for heading in _kinds(rows.columns)]
         paid = reduce(or_, (kind.str.contains(_ACCOUNT) for kind in kinds), pl.Series([False]))
         rows = left_out(rows, ids.is_null() & paid.fill_null(False), "on no market", log)
     if (size := qualifier("filled shares", free)) and rows[size].dtype == pl.String:
@@ -59,6 +57,16 @@ def as_filled(
     return _filled(rows, named, free, numbers, source, log), with_fee
 
 
+def _flags(headings: Sequence[str]) -> list[str]:
+    """The headings that may say whether an order went through."""
+    return [h for h in headings if qualifier("status", [h]) or qualifier("cancelled", [h])]
+
+
+def _kinds(headings: Sequence[str]) -> list[str]:
+    """The headings that may say what kind of row each is."""
+    return [h for h in headings if plain(h).endswith((*KIND_HEADINGS, "kind"))]
+
+
 def _filled(
     rows: pl.DataFrame,
     named: dict[str, str],
@@ -69,7 +77,7 @@ def _filled(
 ) -> pl.DataFrame:
     """Without the orders that were not filled, and with the size and price of those that were."""
     size = qualifier("filled shares", free) if "shares" in named else None
-    flags = [h for h in free if qualifier("status", [h]) or qualifier("cancelled", [h])]
+    flags = _flags(free)
     bare = size and plain(size) in ("filled", "matched")
     if size and bare and as_text(rows[size]).str.to_lowercase().is_in(SIDES).all():
         flags.append(size)
@@ -80,7 +88,7 @@ def _filled(
         for status in ("failed", "unfilled", "partly filled")
     )
     # The same words may stand where the kind of each row does.
-    for heading in (h for h in rows.columns if plain(h).endswith((*KIND_HEADINGS, "kind"))):
+    for heading in _kinds(rows.columns):
         if rows[heading].dtype == pl.String and heading != named["question"]:
             words = rows[heading].unique()
             words = words.filter(words.str.contains(_STOPPED)).implode()
@@ -161,7 +169,6 @@ def _statuses(column: pl.Series, source: Source) -> pl.Series:
 
 def telling_rows(headings: Sequence[str]) -> list[pl.Expr]:
     """Rows that agree in all of these are alike in whether they are kept as trades."""
-    flags = [h for h in headings if qualifier("status", [h]) or qualifier("cancelled", [h])]
-    kinds = [h for h in headings if plain(h).endswith((*KIND_HEADINGS, "kind"))]
+    flags, kinds = _flags(headings), _kinds(headings)
     sizes = [pl.col(h).cast(pl.String) for h in headings if qualifier("filled shares", [h])]
     return [*map(pl.col, flags + kinds), *(size.str.contains("[1-9TtYy]") for size in sizes)]

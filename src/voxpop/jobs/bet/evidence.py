@@ -12,6 +12,7 @@ from voxpop.jobs.bet.ledger import Ledger
 from voxpop.jobs.bet.stakes import Offers
 from voxpop.kernels import ragged
 from voxpop.kernels.arrays import BoolArray, FloatArray, IntArray, compiled
+from voxpop.kernels.intervals import Z
 from voxpop.timeline.panel import DAY, NEVER, Panel
 
 # Returns are too skewed for an interval from fewer questions than this.
@@ -19,7 +20,6 @@ LEAST_QUESTIONS = 20
 LEAST_REPLAYS, MOST_REPLAYS, MOST_DRAWS = 999, 9999, 10_000_000
 RETURN = ("return", "return_low", "return_high")
 TOTALS = {"bets": pl.Int64, "staked": pl.Float64, "profit": pl.Float64}
-_NORMAL = 1.959964
 
 Figures = dict[str, float]
 
@@ -163,7 +163,7 @@ def _luck_if_related(bets: Bets) -> float:
 
 def _wilson(mean: float, a: float, b: float) -> tuple[float, float]:
     """The returns that lie within 1.96 of their own standard deviations of the one observed."""
-    paid, a, b = 1 + mean, _NORMAL**2 * a, _NORMAL**2 * b
+    paid, a, b = 1 + mean, Z**2 * a, Z**2 * b
     reach = np.sqrt(max(paid * (a - paid * b) + a**2 / 4, 0))
     return (paid + a / 2 - reach) / (1 + b) - 1, (paid + a / 2 + reach) / (1 + b) - 1
 

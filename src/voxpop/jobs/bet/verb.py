@@ -10,7 +10,7 @@ import polars as pl
 
 from voxpop import progress
 from voxpop.errors import InputError
-from voxpop.evaluation.dependence import note_one_day
+from voxpop.evaluation.dependence import note_dependence
 from voxpop.evaluation.doubling_rate import doubling_rates
 from voxpop.extraction.odds import STAGES, at_stage, from_odds
 from voxpop.jobs.bet import evidence, ledger, page, prices, stakes
@@ -221,7 +221,7 @@ def _backtest(
 
     progress.say("Placing the bets", 0, 2)
     offers = stakes.best_offers(market.prices.take(order), probability, bettor)
-    note_one_day(crowd, notes)
+    note_dependence(crowd, notes)
     calendar, won = ledger.Calendar.of(crowd), irregular.won(crowd)
     ledgers = ledger.play(offers, won, calendar, bettor, seed, notes)
     line = _closing_line(study, crowd, closing, options.get("margin"))

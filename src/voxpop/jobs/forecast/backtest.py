@@ -12,7 +12,7 @@ from voxpop.errors import InputError
 from voxpop.evaluation import doubling_rate
 from voxpop.evaluation import methods as comparing
 from voxpop.evaluation.accuracy import against_actual
-from voxpop.evaluation.dependence import note_one_day
+from voxpop.evaluation.dependence import note_dependence
 from voxpop.evaluation.losses import infinite_questions, losses
 from voxpop.jobs.forecast import page
 from voxpop.notes import listed_names, worded
@@ -113,7 +113,7 @@ def summarise(study: Study, played: Replay, by: str | None = None) -> Result:
                 ),
                 worded("Choose a column of the questions, or use `voxpop score`."),
             )
-        note_one_day(baseline.where(chosen), study.notes)
+        note_dependence(baseline.where(chosen), study.notes)
         part = {name: pool.where(chosen) for name, pool in pools.items()}
         table = comparing.method_table(crowd.where(chosen), part, baseline.where(chosen))
         if betting:
@@ -157,7 +157,7 @@ def verdicts_of(played: Replay) -> pl.DataFrame:
     rivals = {
         "mean": 1,
         "pool": len(set(others) - {comparing.BASELINE}),
-        "source": int((answered >= answered.max() / 5).sum()),
+        "source": int((answered >= answered.max() / comparing.BUSIEST_OVER_LEAST).sum()),
     }
     return table.with_columns(
         rivals=pl.col("kind").replace_strict(rivals), tested=pl.lit(played.tested)

@@ -9,7 +9,7 @@ import polars as pl
 from voxpop.display import sections
 from voxpop.evaluation.accuracy import accuracy as measure
 from voxpop.evaluation.accuracy import against_actual
-from voxpop.evaluation.dependence import note_one_day
+from voxpop.evaluation.dependence import note_dependence
 from voxpop.evaluation.paired import error_pairs, paired
 from voxpop.jobs.forecast import page as forecast_page
 from voxpop.jobs.forecast.backtest import replay
@@ -47,7 +47,7 @@ def accuracy(
     tables, correlations, pictures = [], [], []
     for group, marked in study.groups(played.crowd, by):
         crowd = played.crowd.keep(marked)
-        note_one_day(crowd, study.notes)
+        note_dependence(crowd, study.notes)
         chosen = np.logical_or.reduceat(marked, played.crowd.forecasts[:-1])
         pools = [pool.where(chosen) for pool in played.pools.values() if (crowd.crowd > 1).any()]
         sides = [("source", crowd), *(("pool", pool) for pool in pools)]

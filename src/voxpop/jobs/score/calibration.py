@@ -8,7 +8,7 @@ import polars as pl
 from voxpop.display import sections
 from voxpop.evaluation import calibration as measuring
 from voxpop.evaluation.accuracy import quantile_coverage
-from voxpop.evaluation.dependence import days_of, note_one_day
+from voxpop.evaluation.dependence import days_of, note_dependence
 from voxpop.evaluation.intervals import design_effect
 from voxpop.jobs.forecast.backtest import replay
 from voxpop.jobs.score import page
@@ -47,7 +47,7 @@ def calibrate(
     title = f"Calibration of {subject}"
     groups = [(group, panel.keep(wanted)) for group, wanted in study.groups(panel, by)]
     for _, part in groups:
-        note_one_day(part, study.notes)
+        note_dependence(part, study.notes)
     if panel.numeric:
         table = pl.concat(labelled(quantile_coverage(part), group) for group, part in groups)
         return finished(study, title, table, lambda: [page.quantile_coverage(title, table, by)])

@@ -9,7 +9,7 @@ import polars as pl
 
 from voxpop.display import sections
 from voxpop.errors import InputError
-from voxpop.evaluation.dependence import note_one_day
+from voxpop.evaluation.dependence import note_dependence
 from voxpop.evaluation.intervals import means
 from voxpop.evaluation.losses import infinite_questions, losses, on_common_levels
 from voxpop.evaluation.methods import main_loss
@@ -62,7 +62,7 @@ def compare(
     if loss == "wis":
         panel = on_common_levels(panel, study.notes)
     one, rivals = panel.keep(own), panel.keep(~own)
-    note_one_day(rivals, study.notes)
+    note_dependence(rivals, study.notes)
     if problem := infinite_questions(panel, losses(panel, loss, floor)):
         study.notes.add(
             "caution",

@@ -7,7 +7,7 @@ import polars as pl
 
 from voxpop.display import sections
 from voxpop.errors import InputError
-from voxpop.evaluation.dependence import note_one_day
+from voxpop.evaluation.dependence import note_dependence
 from voxpop.evaluation.leaderboard import leaderboard
 from voxpop.evaluation.picks import PLACES, as_ballots, finishes, lead_over, points
 from voxpop.evaluation.scoring_rules import Scores
@@ -69,7 +69,7 @@ def rank_players(
         table = leaderboard(
             scores, min_questions=min_questions, seed=study.selection.seed, notes=notes
         )
-        note_one_day(kept, study.notes)
+        note_dependence(kept, study.notes)
         if per_question:
             table = scores.to_frame().join(table, "forecaster", "semi", maintain_order="left")
         else:
@@ -111,7 +111,7 @@ def play_consensus(study: Study, rules: Rules = None, carry_over: bool = False) 
     players = players.where(
         players.questions["question"].is_in(forecasts["question"].unique().implode()).to_numpy()
     )
-    note_one_day(players, study.notes)
+    note_dependence(players, study.notes)
     first = orders.who == orders.forecasters.index_of(name)
     own = _points(orders)[first]
     sides = {

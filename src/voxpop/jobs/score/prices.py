@@ -9,7 +9,7 @@ import polars as pl
 
 from voxpop import progress
 from voxpop.errors import InputError, NothingLeft
-from voxpop.evaluation.dependence import days_of, note_one_day
+from voxpop.evaluation.dependence import days_of, note_dependence
 from voxpop.evaluation.intervals import design_effect, means
 from voxpop.evaluation.losses import losses
 from voxpop.extraction.prices import price_sums, usual_payout
@@ -79,7 +79,7 @@ def by_lead(study: Study, options: Options, leads: Leads = None, buckets: int = 
         for group, marked in study.groups(panel, "forecaster"):
             group = group.select(pl.lit(days).alias("lead_days"), "forecaster")
             table, _, parts = measure(market := panel.keep(marked), buckets, study.selection.seed)
-            note_one_day(market, study.notes)
+            note_dependence(market, study.notes)
             rows.append(labelled(_figures(market, parts), group))
             points.append(labelled(table, group))
     if not rows:

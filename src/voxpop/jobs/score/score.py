@@ -8,7 +8,7 @@ import polars as pl
 from voxpop.display import sections
 from voxpop.errors import InputError
 from voxpop.evaluation.accuracy import accuracy, against_actual
-from voxpop.evaluation.dependence import note_one_day
+from voxpop.evaluation.dependence import note_dependence
 from voxpop.evaluation.leaderboard import leaderboard
 from voxpop.evaluation.scoring_rules import apply_rule, find_rule
 from voxpop.jobs.forecast import page as forecast_page
@@ -90,7 +90,7 @@ def rank(
         table = leaderboard(
             scores, min_questions=min_questions, seed=study.selection.seed, notes=notes
         )
-        note_one_day(scores.panel, study.notes)
+        note_dependence(scores.panel, study.notes)
         if per_question:
             table = scores.to_frame().join(table, "forecaster", "semi", maintain_order="left")
         elif panel.numeric:

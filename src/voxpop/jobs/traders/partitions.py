@@ -20,7 +20,7 @@ from voxpop.readers.reader import Reader
 from voxpop.readers.reading import read_for
 from voxpop.readers.scans import ORDER, Scan
 from voxpop.tables import Data, Questions
-from voxpop.tables.diagnostics import TOLERATED, Log
+from voxpop.tables.diagnostics import TOLERATED, Log, faulty_questions
 from voxpop.tables.headings import find
 from voxpop.timeline.panel import Panel
 from voxpop.tradelog import dust
@@ -137,8 +137,7 @@ def _on_disk(
         if options.get("strict") or len(spoiled) > TOLERATED * len({*asked, *spoiled}):
             raise errors[0]
         notes[:] = [note for note in notes if note not in faults]
-        said = "Left out {n:question} with a fault; `voxpop check` lists the lines. {first}"
-        notes.add("faulty questions", said, n=len(spoiled), first=str(errors[0]), errors=errors)
+        notes.append(faulty_questions(len(spoiled), errors))
     return followed
 
 

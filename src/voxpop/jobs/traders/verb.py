@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from voxpop.errors import InputError
-from voxpop.evaluation.dependence import days_of, note_one_day
+from voxpop.evaluation.dependence import days_of, note_dependence
 from voxpop.jobs.traders import measures, page, summaries
 from voxpop.jobs.traders.partitions import Followed, follow_source, follow_whole
 from voxpop.kernels.arrays import BoolArray
@@ -155,7 +155,7 @@ def _remark(log: Followed, shown: BoolArray, records: pl.DataFrame) -> None:
     )
     for marked, text in remarks:
         study.notes.tally("method", text, marked.sum(), late=late)
-    note_one_day(log.panel, study.notes)
+    note_dependence(log.panel, study.notes)
     if not log.sized:
         study.notes.add(
             "caution", "The log has no sizes, so moves stand in for them, and there is no profit."
